@@ -386,6 +386,8 @@ Resources:
             Resource:
               - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:datablock/${AWS::StackName}/sources/*
 
+  # The rest of this file is written by `cargo xtask generate`.
+
   Sweep:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: sweep}}
@@ -418,9 +420,6 @@ Resources:
               Action: [sns:Publish]
               Resource: [!Ref Topic]
         - !Ref ReadSourceSecrets
-
-  # Routes. The rest of this file is written from the route table:
-  #   UPDATE=1 cargo test --workspace --test storage deployment::in_step
 
   SetKeyValue:
     Type: AWS::Serverless::Function
@@ -708,6 +707,19 @@ Resources:
               Resource: [!GetAtt Table.Arn]
         - !Ref ReadSecret
 
+  AddSharedTable:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: add_shared_table}}
+    Properties:
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/datablock_storage/{channel_id}/add_shared_table"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:ConditionCheckItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
   ImportCsv:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: import_csv}}
@@ -737,16 +749,17 @@ Resources:
         - !Ref ReadSecret
         - !Ref UseReplyBucket
 
-  AddSharedTable:
+  PreviewCsv:
     Type: AWS::Serverless::Function
-    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: add_shared_table}}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: preview_csv}}
     Properties:
+      MemorySize: 1769
       Events:
-        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/datablock_storage/{channel_id}/add_shared_table"}}
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/datablock_storage/{channel_id}/preview_csv"}}
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:ConditionCheckItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:UpdateItem]
               Resource: [!GetAtt Table.Arn]
         - !Ref ReadSecret
 
@@ -774,6 +787,19 @@ Resources:
         - Statement:
             - Effect: Allow
               Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
+  GetRole:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: get_role}}
+    Properties:
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/datablock_storage/{channel_id}/get_role"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:UpdateItem]
               Resource: [!GetAtt Table.Arn]
         - !Ref ReadSecret
 
@@ -897,20 +923,6 @@ Resources:
         - Statement:
             - Effect: Allow
               Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:UpdateItem]
-              Resource: [!GetAtt Table.Arn]
-        - !Ref ReadSecret
-
-  PreviewCsv:
-    Type: AWS::Serverless::Function
-    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: preview_csv}}
-    Properties:
-      MemorySize: 1769
-      Events:
-        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/datablock_storage/{channel_id}/preview_csv"}}
-      Policies:
-        - Statement:
-            - Effect: Allow
-              Action: [dynamodb:BatchGetItem, dynamodb:UpdateItem]
               Resource: [!GetAtt Table.Arn]
         - !Ref ReadSecret
 

@@ -4,28 +4,33 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
-use aws_sdk_dynamodb::config::{Builder, Region};
-use datablock_shared::world::{Clock, Random};
-use datablock_shared::{Result, Store, db};
+use aws_config::{Region, SdkConfig};
+use aws_credential_types::provider::SharedCredentialsProvider;
+use datablock_dynamo::{Db, Random};
+use datablock_model::Result;
+use datablock_store::{Clock, Store};
 use lambda_http::{Error, service_fn};
 
-use crate::http::Function;
-use crate::route::Route;
-use crate::s3::S3;
-use crate::settings::{self, Settings};
+use crate::env;
+use crate::http::{Endpoint, Function, S3, Settings};
 
 /// Answers one route until Lambda stops the instance.
-pub fn serve(route: &'static Route) -> Result<(), Error> {
-    run(function(route)?)
+pub fn serve(endpoint: &'static Endpoint) -> Result<(), Error> {
+    run(function(endpoint)?)
 }
 
 /// The same for a route that redirects its large replies. No other binary links the code for S3.
-pub fn serve_with_bucket(route: &'static Route) -> Result<(), Error> {
-    run(Function { bucket: Some(Arc::new(S3::from_env()?)), ..function(route)? })
+pub fn serve_with_bucket(endpoint: &'static Endpoint) -> Result<(), Error> {
+    run(Function { bucket: Some(Arc::new(S3::from_env()?)), ..function(endpoint)? })
 }
 
-fn function(route: &'static Route) -> Result<Function> {
-    Ok(Function { route, store: start()?, settings: Arc::new(Settings::from_env()?), bucket: None })
+fn function(endpoint: &'static Endpoint) -> Result<Function> {
+    Ok(Function {
+        endpoint,
+        store: start()?,
+        settings: Arc::new(Settings::from_env()?),
+        bucket: None,
+    })
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -41,12 +46,14 @@ pub fn start() -> Result<Store> {
     log_to(std::io::stdout);
     // Lambda gives these in the environment. The SDK's usual search for them would add its clients
     // for STS and instance metadata to every binary.
-    let mut config = Builder::new()
-        .region(Region::new(settings::required("AWS_REGION")?))
-        .credentials_provider(EnvironmentVariableCredentialsProvider::new());
-    config.set_endpoint_url(settings::endpoint("DYNAMODB"));
-    let table = settings::required("DATABLOCK_TABLE")?;
-    Ok(Store::new(db::client(config), &table, Clock::system(), Random::system()?))
+    let mut config = SdkConfig::builder()
+        .region(Region::new(env::required("AWS_REGION")?))
+        .credentials_provider(SharedCredentialsProvider::new(
+            EnvironmentVariableCredentialsProvider::new(),
+        ));
+    config.set_endpoint_url(env::endpoint("DYNAMODB"));
+    let table = env::required("DATABLOCK_TABLE")?;
+    Ok(Store::new(Db::new(&config.build(), &table, Random::system()?), Clock::system()))
 }
 
 /// Prints our own log lines, which are JSON already, and no library's: those could hold data.

@@ -1,20 +1,13 @@
-//! Datablock's HTTP side: the route table, a handler for each route, and the scheduled functions.
+//! Datablock's Lambda functions: one for each route, and the scheduled ones.
 //!
-//! A request goes from [`routes`] through [`http`] to its function in [`handlers`], which calls
-//! `datablock_shared`. The same code runs in Lambda and in `datablock serve`.
+//! A request goes through [`http`] to its handler in [`api`], which calls the store or the library.
+//! The same code runs in Lambda and in `datablock serve`.
 
-pub mod bucket;
+pub mod api;
 mod charts;
+pub mod env;
+pub mod events;
 mod graphql;
-mod handlers;
 pub mod http;
 pub mod lambda;
-pub mod openapi;
-pub mod route;
-pub mod routes;
-mod s3;
-pub mod scheduled;
-pub mod secret;
-pub mod settings;
-pub mod sources;
-pub mod token;
+pub mod permissions;

@@ -6,24 +6,24 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use datablock_shared::world::Random;
+use datablock_dynamo::Random;
 
 const DATABASE: &str = "data.sqlite";
 
 /// A folder that exists already may have other uses, and is left as it is.
-pub fn create(folder: &Path) -> Result<()> {
+pub(crate) fn create(folder: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder).with_context(|| cannot_use(folder))
 }
 
-pub fn database_path(folder: &Path) -> PathBuf {
+pub(crate) fn database_path(folder: &Path) -> PathBuf {
     folder.join(DATABASE)
 }
 
 /// The database's file, which is made if needed.
-pub fn database(folder: &Path) -> Result<PathBuf> {
+pub(crate) fn database(folder: &Path) -> Result<PathBuf> {
     create(folder)?;
     let file = database_path(folder);
     // SQLite gives new journals the file's own permissions, and a crash can leave old ones.
@@ -37,7 +37,7 @@ pub fn database(folder: &Path) -> Result<PathBuf> {
 }
 
 /// The folder's own secret, which is made on first use.
-pub fn secret(folder: &Path) -> Result<String> {
+pub(crate) fn secret(folder: &Path) -> Result<String> {
     create(folder)?;
     kept_secret(folder).with_context(|| format!("Cannot keep a secret in {}", folder.display()))
 }

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use aws_sdk_dynamodb::config::{Builder, Credentials, Region};
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_smithy_runtime_api::client::http::{
     HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
 };
@@ -31,13 +33,14 @@ struct Engine {
 }
 
 /// Opens the engine on a file, and gives the SDK's settings for it. It ends with the runtime.
-pub fn open(file: &Path) -> Result<Builder> {
+pub fn open(file: &Path) -> Result<SdkConfig> {
     let database = Database::new(&file.to_string_lossy())
         .with_context(|| format!("Cannot open {}", file.display()))?;
     tokio::spawn(expire_items(database.clone()));
     let engine =
         SharedHttpConnector::new(Engine { database, threads: Semaphore::new(THREADS).into() });
-    Ok(config("http://embedded.invalid").http_client(http_client_fn(move |_, _| engine.clone())))
+    let client = http_client_fn(move |_, _| engine.clone());
+    Ok(config("http://embedded.invalid").into_builder().http_client(client).build())
 }
 
 /// Rewrites the file and empties its journal. Until then, SQLite keeps what was deleted in both.
@@ -57,11 +60,14 @@ pub async fn compact(file: &Path) -> Result<()> {
 }
 
 /// The SDK's settings for an engine that checks no credentials. Nothing is looked up elsewhere.
-pub fn config(endpoint: &str) -> Builder {
-    Builder::new()
+pub fn config(endpoint: &str) -> SdkConfig {
+    let credentials = Credentials::new("local", "local", None, None, "datablock");
+    SdkConfig::builder()
+        .behavior_version(BehaviorVersion::v2026_12_14())
         .endpoint_url(endpoint)
         .region(Region::from_static("us-east-1"))
-        .credentials_provider(Credentials::new("local", "local", None, None, "datablock"))
+        .credentials_provider(SharedCredentialsProvider::new(credentials))
+        .build()
 }
 
 impl HttpConnector for Engine {

@@ -1,7 +1,7 @@
-//! What operators run: the `datablock` command, its local server, and the migrations.
+//! What operators run: the `datablock` command and its local server.
 
 pub mod commands;
 mod data_folder;
 pub mod engine;
-pub mod migrate;
+
 pub mod serve;

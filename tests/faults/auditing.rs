@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use datablock_shared::db::Key;
+use datablock_library::audit;
+use datablock_store::schema::key;
 use futures::future::join_all;
 use serde_json::json;
 
@@ -25,7 +26,8 @@ fn verify_raises_no_false_alarm_on_a_table_in_use() {
                 let (operator, mut was_unsure) = (world.instance(), false);
                 for _ in 0..5 {
                     pause(50).await;
-                    let verdict = operator.run(operator.store().verify()).await.unwrap().unwrap();
+                    let verdict =
+                        operator.run(audit::verify(&operator.store())).await.unwrap().unwrap();
                     assert!(verdict.problems.is_empty(), "{verdict:#?}");
                     was_unsure |= !verdict.changing.is_empty();
                 }
@@ -44,9 +46,9 @@ fn labels_that_never_show_are_damage_and_not_a_delay() {
         let (owner, name) = (world.instance(), "long".repeat(90));
         owner.ok("create_table", json!({"table_name": name})).await;
         let damage = async {
-            let head = owner.project().table(&name).await.unwrap().head;
-            owner.store().db.delete_all(vec![Key::labels(head.generation)]).await.unwrap();
-            owner.store().verify().await.unwrap().problems
+            let head = owner.client.head(&name).await.unwrap();
+            owner.store().db.delete_all(vec![key::table_metadata(head.generation)]).await.unwrap();
+            audit::verify(&owner.store()).await.unwrap().problems
         };
         let problems = Vec::from_iter(owner.run(damage).await.unwrap());
         assert!(matches!(&problems[..], [it] if it.cause.contains("labels is missing")));

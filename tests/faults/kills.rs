@@ -1,6 +1,6 @@
 //! Every bulk action, killed at each of its database calls in turn.
 
-use datablock_shared::world::{DAY, MINUTE};
+use datablock_model::time::{DAY, MINUTE};
 use serde_json::{Value, json};
 
 use crate::simulation::{Call, Fault, Instance, Outcome, World, pause, simulate};
@@ -31,7 +31,7 @@ async fn contents(reader: &Instance) -> Value {
 }
 
 /// The deaths that some calls allow. Only a write can tell dying before it from dying after it.
-pub fn deaths(calls: &[Call]) -> Vec<(usize, Fault)> {
+pub(crate) fn deaths(calls: &[Call]) -> Vec<(usize, Fault)> {
     let after = calls.iter().enumerate().filter(|(_, call)| call.is_write());
     let before = (0..calls.len()).map(|at| (at, Fault::DeathBefore));
     before.chain(after.map(|(at, _)| (at, Fault::DeathAfter))).collect()

@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use datablock_shared::world::{Millis, SECOND};
+use datablock_model::time::{Millis, SECOND};
 use futures::future::join_all;
 use serde_json::{Value, json};
 

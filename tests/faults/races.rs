@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
-use datablock_shared::Kind;
-use datablock_shared::limits::MAX_STAGED_BYTES;
-use datablock_shared::model::{ColumnBuilder, Grid};
-use datablock_shared::world::{DAY, HOUR, Millis, SECOND};
+use datablock_model::limits::MAX_STAGED_BYTES;
+use datablock_model::time::{DAY, HOUR, Millis, SECOND};
+use datablock_model::{ColumnBuilder, Grid, Kind};
 use serde_json::{Value, json};
 
 use crate::simulation::{Call, Fault, Instance, Outcome, World, pause, simulate};
@@ -243,10 +242,11 @@ mod staging {
             let project = owner.project();
 
             let too_large = grid(MAX_STAGED_BYTES / 700_000);
-            let refusal = owner.run(project.import("pets", &too_large)).await.unwrap().unwrap_err();
+            let refusal =
+                owner.run(project.table("pets").import(&too_large)).await.unwrap().unwrap_err();
             assert_eq!((refusal.kind, count(&owner, Call::is_write)), (Kind::TableTooLarge, 0));
 
-            owner.run(project.import("pets", &grid(1))).await.unwrap().unwrap();
+            owner.run(project.table("pets").import(&grid(1))).await.unwrap().unwrap();
             let staging = owner.calls().into_iter().find(|call| call.is("BatchWriteItem")).unwrap();
             let items = staging.body["RequestItems"]["simulated"].as_array().unwrap();
             let partitions = items.iter().map(|put| &put["PutRequest"]["Item"]["pk"]);
@@ -372,8 +372,8 @@ mod history {
                 app.strike(Fault::StalledCommit, Call::is_transaction);
                 let restore = async {
                     let is_deleted = async || {
-                        let head = owner.run(owner.project().slot("pets")).await.unwrap().unwrap();
-                        head.1.head.unwrap().rows == 1
+                        let head = owner.run(owner.client.head("pets")).await.unwrap();
+                        head.unwrap().rows == 1
                     };
                     while !is_deleted().await {
                         pause(100).await;

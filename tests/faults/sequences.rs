@@ -1,7 +1,7 @@
 //! Random sequences of every action, one at a time, against the model.
 
-use datablock_functions::routes;
-use datablock_shared::world::DAY;
+use datablock_functions::api;
+use datablock_model::time::DAY;
 use fastrand::Rng;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -51,7 +51,7 @@ fn reversals_do_what_the_model_does() {
 
 #[test]
 fn the_workload_has_every_action_that_writes_to_a_project() {
-    let writers = routes::all().filter(|route| route.is_for_project() && route.writes());
+    let writers = api::routes().filter(|route| route.is_for_project() && route.writes());
     let left_out = writers.filter(|route| Workload::route_names().all(|name| name != route.name));
     // Rules are no table or key, and the manifest belongs to no project.
     let left_out = Vec::from_iter(left_out.map(|route| route.name));

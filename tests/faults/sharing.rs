@@ -1,8 +1,9 @@
 //! Shared commits, staged call by call: deaths, half-visible commits, refusals and giving up.
 
-use datablock_shared::db::Write;
-use datablock_shared::limits::{MAX_KEYS, MAX_ROWS};
-use datablock_shared::world::{MINUTE, SECOND};
+use datablock_dynamo::Write;
+use datablock_model::limits::{MAX_KEYS, MAX_ROWS};
+use datablock_model::time::{MINUTE, SECOND};
+use datablock_store::schema::key;
 use futures::future::join_all;
 use serde_json::{Value, json};
 
@@ -194,7 +195,7 @@ fn a_commit_stops_at_the_limit_on_keys() {
     simulate(0, async |world| {
         let owner = world.instance();
         let project = owner.project();
-        let nearly_full = Write::update(project.key(), "SET #key_count = :count");
+        let nearly_full = Write::update(key::project(project.id), "SET #key_count = :count");
         let nearly_full = owner.store().db.write(nearly_full.with(":count", MAX_KEYS - 1));
         assert_eq!(owner.run(nearly_full).await, Some(Ok(true)));
         let (leader, add) = (slow_leader(&world), ("increment_key_value", json!({"key": "a"})));
@@ -288,7 +289,8 @@ fn a_suspension_refuses_the_whole_queue_for_good() {
     simulate(0, async |world| {
         let operator = world.instance();
         let suspend = async |is_suspended| {
-            let change = operator.store().set_suspended(operator.project().id, is_suspended);
+            let projects = operator.store().projects();
+            let change = projects.set_suspended(operator.project().id, is_suspended);
             operator.run(change).await.unwrap().unwrap();
         };
         let meanwhile = async {

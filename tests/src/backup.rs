@@ -10,9 +10,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use datablock_shared::csv;
-use datablock_shared::limits::MAX_TABLES;
-use datablock_shared::model::json;
+use datablock_files::csv;
+use datablock_model::json;
+use datablock_model::limits::MAX_TABLES;
 use fastrand::Rng;
 
 const COPIED_SHARE: f64 = 0.82;
@@ -81,8 +81,7 @@ struct Cell {
 impl Sheet {
     fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let read =
-            || anyhow::Ok(csv::read(csv::text(&std::fs::read(path)?)?, &Default::default())?);
+        let read = || anyhow::Ok(csv::read(std::fs::read(path)?, &Default::default())?);
         let grid = read().with_context(|| format!("Cannot read {}", path.display()))?.grid;
         ensure!(grid.rows() > 0, "{} has no rows", path.display());
         let mut rows: Vec<Vec<Cell>> = grid.ids.iter().map(|_| Vec::new()).collect();

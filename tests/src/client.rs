@@ -2,11 +2,14 @@ use std::io::Read;
 
 use axum::http::{HeaderMap, Request};
 use axum::response::Response;
-use datablock_functions::route::Input;
-use datablock_functions::routes;
-use datablock_functions::token::Role;
-use datablock_shared::db::Cost;
-use datablock_shared::{Channel, Project};
+use datablock_dynamo::Cost;
+use datablock_functions::api;
+use datablock_functions::http::{Input, Role};
+use datablock_model::{Channel, Generation, NameDigest, Record};
+use datablock_store::loading::{Pacer, RecordChange};
+use datablock_store::project::Project;
+use datablock_store::schema::key;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Stack;
@@ -46,6 +49,21 @@ impl Client {
         self.stack.store.project(&self.channel)
     }
 
+    /// Appends records in one commit, which no route does for a lone caller.
+    pub async fn create_records(&self, table: &str, records: &[Record]) {
+        let view = self.project().table(table).open().await.expect("the table is read");
+        let creates =
+            (view.last_id() + 1..).zip(records).map(|(id, it)| RecordChange::Create(id, it));
+        let pacer = Pacer::new(&self.stack.store, None);
+        assert_eq!(pacer.edit(&view, &Vec::from_iter(creates), &[]).await, Ok(true));
+    }
+
+    /// A table's head, as it is stored.
+    pub async fn head(&self, table: &str) -> Option<StoredHead> {
+        let key = key::head(self.channel.digest(), NameDigest::of(table));
+        self.stack.store.db.get(key).await.expect("the head is read")
+    }
+
     pub async fn call(&self, route: &str, params: Value) -> Answer {
         self.stack.send(self.request(route, &params)).await
     }
@@ -70,7 +88,7 @@ impl Client {
     }
 
     pub fn request(&self, name: &str, params: &Value) -> Request<Vec<u8>> {
-        let route = routes::all()
+        let route = api::routes()
             .find(|route| route.name == name)
             .unwrap_or_else(|| panic!("no route {name}"));
         let mut uri = route.path.replace("{channel_id}", self.channel.as_str());
@@ -98,6 +116,15 @@ impl Client {
         }
         request.body(body).expect("a request")
     }
+}
+
+/// The fields of the Table item that tests look at. The store shows them to no other crate.
+#[derive(Debug, PartialEq, Deserialize)]
+pub struct StoredHead {
+    pub generation: Generation,
+    pub revision: u64,
+    pub rows: u64,
+    pub base: Value,
 }
 
 #[derive(Debug)]

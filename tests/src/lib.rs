@@ -7,15 +7,17 @@ mod stack;
 
 use std::path::PathBuf;
 
-pub use client::{Answer, Client};
+pub use client::{Answer, Client, StoredHead};
 pub use stack::{Options, PROXY_KEY, SECRET, Stack, TestClock, endpoint, settings};
 
-/// The folder of real datasets, which cannot be kept in the repository. `.ci/run` always names
-/// one in `DATABLOCK_SAMPLES`.
-pub fn samples() -> Option<PathBuf> {
-    let folder = std::env::var_os("DATABLOCK_SAMPLES").map(PathBuf::from);
-    if folder.is_none() {
-        eprintln!("skipped: DATABLOCK_SAMPLES names no folder of real datasets");
-    }
-    folder
+/// A real dataset, which cannot be kept in the repository. A test that needs one is marked
+/// `#[ignore]`, and `tests/run` includes those when `DATABLOCK_SAMPLES` names the folder.
+pub fn sample(name: &str) -> PathBuf {
+    let folder = std::env::var_os("DATABLOCK_SAMPLES").expect("DATABLOCK_SAMPLES names a folder");
+    PathBuf::from(folder).join(name)
+}
+
+/// The description that `/openapi.json` serves.
+pub fn openapi() -> serde_json::Value {
+    serde_json::from_str(include_str!("../../functions/web/openapi.json")).expect("it is JSON")
 }

@@ -8,7 +8,8 @@ use aws_sdk_dynamodb::operation::query::QueryInput;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsInput;
 use aws_sdk_dynamodb::types::TransactWriteItem;
 use aws_smithy_runtime_api::client::orchestrator::Metadata;
-use datablock_functions::route::Route;
+use datablock_functions::http::Route;
+use datablock_model::Result;
 
 tokio::task_local! {
     /// The route whose request this task is serving.
@@ -16,7 +17,7 @@ tokio::task_local! {
 }
 
 #[derive(Debug)]
-pub struct Policy;
+pub(crate) struct Policy;
 
 impl Intercept for Policy {
     fn name(&self) -> &'static str {

@@ -7,13 +7,14 @@ use axum::body::Body;
 use axum::http::Request;
 use datablock::engine;
 use datablock::serve::{Gateway, path_parameters};
-use datablock_functions::routes;
-use datablock_functions::secret::SecretSource;
-use datablock_functions::settings::Settings;
-use datablock_functions::token::{Role, Secrets};
-use datablock_shared::rate_limit::RateLimits;
-use datablock_shared::world::{Clock, Millis, Random};
-use datablock_shared::{Channel, Store, db};
+use datablock_dynamo::{Db, Random};
+use datablock_functions::api;
+use datablock_functions::http::{Role, SecretSource, Secrets, Settings};
+use datablock_library::audit;
+use datablock_model::Channel;
+use datablock_model::time::Millis;
+use datablock_store::project::RateLimits;
+use datablock_store::{Clock, Store};
 use serde_json::Value;
 use tokio::net::TcpListener;
 
@@ -91,7 +92,7 @@ impl Stack {
     pub async fn on(endpoint: String) -> Self {
         let table = format!("test-{}", Random::system().expect("a random source").id());
         let stack = Self::connect(endpoint, table, TestClock::default(), Options::default());
-        stack.store.db.create_table().await.expect("the table is created");
+        stack.store.create_table().await.expect("the table is created");
         stack
     }
 
@@ -110,16 +111,18 @@ impl Stack {
         let settings = settings(&options);
         let random =
             options.seed.map_or_else(|| Random::system().expect("a random source"), Random::seeded);
-        let client = db::client((options.sdk)(engine::config(&endpoint).interceptor(Policy)));
-        let store =
-            Store::new(client, &table, options.clock.unwrap_or_else(|| clock.clock()), random);
+        let config = (options.sdk)(Builder::from(&engine::config(&endpoint)).interceptor(Policy));
+        let store = Store::new(
+            Db::new(config, &table, random),
+            options.clock.unwrap_or_else(|| clock.clock()),
+        );
         Self { gateway: Gateway::new(&store, settings), store, clock, endpoint, table }
     }
 
     /// A new, registered project, and its owner's client.
     pub async fn project(&self) -> Client {
         let channel = self.store.new_id().to_string().parse().expect("an id is a channel");
-        self.store.register(&channel).await.expect("the project is registered");
+        self.store.projects().register(&channel).await.expect("the project is registered");
         self.client(&channel)
     }
 
@@ -148,12 +151,12 @@ impl Stack {
 
     /// Fails the test unless `verify` finds nothing wrong.
     pub async fn assert_sound(&self) {
-        let verdict = self.store.verify().await.expect("the table is read");
+        let verdict = audit::verify(&self.store).await.expect("the table is read");
         assert!(verdict.problems.is_empty() && verdict.changing.is_empty(), "{verdict:#?}");
     }
 
     pub async fn send(&self, request: Request<Vec<u8>>) -> Answer {
-        let route = routes::all().find(|route| {
+        let route = api::routes().find(|route| {
             route.method == request.method()
                 && path_parameters(route, request.uri().path()).is_some()
         });

@@ -1,11 +1,15 @@
 //! Undo, sweeping, erasing, and what `verify` and `stats` make of a table.
 
-use datablock_functions::token::Role;
-use datablock_shared::audit::Tally;
-use datablock_shared::db::{Facet, Item, Key, Place, Write};
-use datablock_shared::model::Digest;
-use datablock_shared::tables::Head;
-use datablock_shared::world::{DAY, MINUTE};
+use datablock_dynamo::{Key, Write};
+use datablock_functions::http::Role;
+use datablock_library::audit;
+use datablock_model::NameDigest;
+use datablock_model::time::{DAY, MINUTE};
+use datablock_store::audit::Tally;
+use datablock_store::schema::index::Facet;
+use datablock_store::schema::key::Place;
+use datablock_store::schema::{index, key};
+use datablock_tests::StoredHead;
 use datablock_tests::{Client, Stack};
 use serde_json::{Value, json};
 
@@ -28,8 +32,8 @@ async fn points(owner: &Client) -> Vec<Value> {
     serde_json::from_value(owner.ok("get_undo_points", json!({})).await).unwrap()
 }
 
-async fn head(owner: &Client) -> Head {
-    owner.project().table("pets").await.unwrap().head
+async fn head(owner: &Client) -> StoredHead {
+    owner.head("pets").await.unwrap()
 }
 
 #[tokio::test]
@@ -87,7 +91,7 @@ async fn a_point_lasts_seven_days_and_is_then_swept() {
     stack.clock.advance(10 * MINUTE);
     assert_eq!(owner.refused("undo", point).await, "UNDO_POINT_NOT_FOUND");
     assert_eq!(stack.store.sweep().await.unwrap().items_deleted, 5);
-    assert_eq!(stack.store.stats().await.unwrap().total.items, 1);
+    assert_eq!(stack.store.audit().stats().await.unwrap().total.items, 1);
 }
 
 #[tokio::test]
@@ -121,7 +125,7 @@ async fn creating_and_deleting_records_does_not_grow_the_table() {
             owner.ok("delete_record", json!({"table_name": "pets", "record_id": id})).await;
         }
         // The history expires by itself.
-        let mut stats = stack.store.stats().await.unwrap();
+        let mut stats = stack.store.audit().stats().await.unwrap();
         let history = stats.facets.remove("history").unwrap();
         Tally { items: stats.total.items - history.items, bytes: stats.total.bytes - history.bytes }
     };
@@ -135,7 +139,7 @@ async fn creating_and_deleting_records_does_not_grow_the_table() {
 async fn erasing_leaves_only_the_mark_and_spares_the_neighbours() {
     let stack = Stack::start().await;
     let neighbour = furnished(&stack).await;
-    let before = stack.store.stats().await.unwrap().total.items;
+    let before = stack.store.audit().stats().await.unwrap().total.items;
     let owner = furnished(&stack).await;
     owner.ok("clear_all_data", json!({})).await;
     owner.ok("import_csv", json!({"table_name": "long".repeat(90), "table_data_csv": PETS})).await;
@@ -146,7 +150,7 @@ async fn erasing_leaves_only_the_mark_and_spares_the_neighbours() {
     assert_eq!(owner.refused("get_undo_points", json!({})).await, "PROJECT_NOT_FOUND");
     stack.assert_sound().await;
     stack.store.sweep().await.unwrap();
-    let stats = stack.store.stats().await.unwrap();
+    let stats = stack.store.audit().stats().await.unwrap();
     assert_eq!((stats.total.items, stats.erased_projects), (before + 1, 1));
     assert_eq!(admin.refused("register_project", json!({})).await, "PROJECT_ERASED");
 
@@ -164,16 +168,16 @@ async fn stats_count_each_facet_and_what_sharing_saves() {
     stack.publish("lakes", "name\nErie\nHuron\n").await;
     let owners = [furnished(&stack).await, furnished(&stack).await];
     owners[0].ok("add_shared_table", json!({"table_name": "lakes"})).await;
-    let one_copy = stack.store.stats().await.unwrap().bytes_saved_by_sharing;
+    let one_copy = stack.store.audit().stats().await.unwrap().bytes_saved_by_sharing;
     owners[1].ok("add_shared_table", json!({"table_name": "lakes"})).await;
     owners[1].ok("delete_record", json!({"table_name": "lakes", "record_id": 1})).await;
 
-    let stats = stack.store.stats().await.unwrap();
+    let stats = stack.store.audit().stats().await.unwrap();
     assert_eq!((stats.following_tables, stats.pinned_tables), (1, 1));
     assert!(one_copy > 0 && stats.bytes_saved_by_sharing == 2 * one_copy);
     for (facet, count) in Facet::ALL.into_iter().zip([2, 4, 3, 2, 1, 0]) {
         assert_eq!(stats.facets[facet.kind()].items, count, "{facet:?}");
-        assert_eq!(stack.store.db.keys_by_facet(facet).await.unwrap().len() as u64, count);
+        assert_eq!(facet.keys(&stack.store.db).await.unwrap().len() as u64, count);
     }
 }
 
@@ -195,12 +199,12 @@ impl Keys {
     async fn of(owner: &Client) -> Self {
         let (project, head) = (owner.project(), head(owner).await);
         Self {
-            project: project.key(),
-            head: Key::head(project.id, head.slot),
-            snapshot: Key::snapshot(Place::Own(head.generation)),
-            block: Key::own_block(head.generation, 0),
-            record: Key::record(head.generation, 2),
-            pair: Key::key_value(project.state().await.unwrap().key_generation, "score"),
+            project: key::project(project.id),
+            head: key::head(project.id, NameDigest::of("pets")),
+            snapshot: key::snapshot(Place::Own(head.generation)),
+            block: key::own_block(head.generation, 0),
+            record: key::record(head.generation, 2),
+            pair: key::key_value(project.state().await.unwrap().key_generation, "score"),
         }
     }
 }
@@ -211,11 +215,11 @@ type Damage = (fn(Keys) -> Write, &'static str, bool);
 #[tokio::test]
 async fn verify_names_each_kind_of_damage_and_reads_give_no_wrong_rows() {
     fn stray(key: Key) -> Write {
-        Write::put(Item::new(key, &json!({})).unwrap())
+        Write::put(index::item(key, &json!({})).unwrap())
     }
     /// As a block holds it, a frame that is sound and has other text.
     fn other_text() -> serde_bytes::ByteBuf {
-        datablock_shared::snapshot::format::compress(b"\"Fox\"\n").unwrap().into()
+        datablock_model::snapshot::compress(b"\"Fox\"\n").unwrap().into()
     }
     let damages: [Damage; 14] = [
         (|it| Write::delete(it.block), "is missing", true),
@@ -230,7 +234,7 @@ async fn verify_names_each_kind_of_damage_and_reads_give_no_wrong_rows() {
         (|it| Write::delete(it.pair), "1 keys are counted, and 0 are stored", false),
         (|it| set(it.project, "table_count", 3), "counts 3 tables, and has 1", false),
         (|it| Write::delete(it.head), "orphaned", false),
-        (|it| stray(Key::own_block(it.block.owner().unwrap(), 1)), "orphaned", false),
+        (|it| stray(key::own_block(key::generation_of(&it.block).unwrap(), 1)), "orphaned", false),
         (|it| stray(Key { sort: "novelty".into(), ..it.project }), "no such kind", false),
     ];
     let endpoint = datablock_tests::endpoint().await;
@@ -239,7 +243,7 @@ async fn verify_names_each_kind_of_damage_and_reads_give_no_wrong_rows() {
         let owner = furnished(&stack).await;
         assert!(stack.store.db.write(damage(Keys::of(&owner).await)).await.unwrap());
 
-        let problems = stack.store.verify().await.unwrap().problems;
+        let problems = audit::verify(&stack.store).await.unwrap().problems;
         assert!(problems.iter().any(|it| it.cause.contains(expected)), "{expected}: {problems:?}");
         if fails_reads {
             let answer = owner.cold().call("read_records", json!({"table_name": "pets"})).await;
@@ -256,14 +260,14 @@ async fn verify_checks_undo_points_and_the_library_too() {
     let Keys { block, .. } = Keys::of(&owner).await;
     owner.ok("delete_table", json!({"table_name": "pets"})).await;
     stack.publish("lakes", "name\nErie\n").await;
-    let first = stack.store.dataset("lakes").await.unwrap().unwrap().content;
+    let first = stack.store.datasets().get("lakes").await.unwrap().unwrap().content;
     stack.publish("lakes", "name\nHuron\n").await;
     stack.assert_sound().await;
 
-    stack.store.db.delete_all(vec![block, Key::snapshot(Place::Library(first))]).await.unwrap();
-    let problems = stack.store.verify().await.unwrap().problems;
+    stack.store.db.delete_all(vec![block, key::snapshot(Place::Library(first))]).await.unwrap();
+    let problems = audit::verify(&stack.store).await.unwrap().problems;
     let items: Vec<_> = problems.iter().map(|problem| problem.item.as_str()).collect();
     assert_eq!(items.len(), 2, "{problems:?}");
-    assert_eq!(items[0], Key::dataset(Digest::of("lakes")).to_string());
+    assert_eq!(items[0], key::dataset(NameDigest::of("lakes")).to_string());
     assert!(items[1].contains("spare#"));
 }

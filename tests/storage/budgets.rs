@@ -1,10 +1,9 @@
 //! What each hot request may cost, by the capacity that the engine reports. `docs/schema.md` has
 //! the same table. These are counts, not timings.
 
-use datablock_shared::db::Cost;
-use datablock_shared::model::Record;
-use datablock_shared::tables::{Edit, Edited};
-use datablock_tests::{Client, Stack, samples};
+use datablock_dynamo::Cost;
+use datablock_model::Record;
+use datablock_tests::{Client, Stack, sample};
 use serde_json::{Value, json};
 
 #[track_caller]
@@ -42,10 +41,8 @@ fn characters() -> String {
     csv
 }
 
-fn large_files() -> Vec<String> {
-    let real =
-        samples().map(|folder| std::fs::read_to_string(folder.join("marvel-characters.csv")));
-    real.map(Result::unwrap).into_iter().chain([characters()]).collect()
+fn real_characters() -> String {
+    std::fs::read_to_string(sample("marvel-characters.csv")).unwrap()
 }
 
 fn reads(table: &str) -> [(&str, Value); 2] {
@@ -59,14 +56,9 @@ fn reads(table: &str) -> [(&str, Value); 2] {
 async fn capacity_of_reading_5000_written_records() {
     let client = Stack::start().await.project().await;
     let (project, record) = (client.project(), Record::parse(r#"{"score":1}"#).unwrap());
-    project.create_table("log").await.unwrap();
+    project.table("log").create().await.unwrap();
     for _ in 0..100 {
-        let table = project.table("log").await.unwrap();
-        let mut edit = Edit::new(&table);
-        for _ in 0..50 {
-            edit.create(&record).unwrap();
-        }
-        assert_eq!(project.commit(edit).await.unwrap(), Edited::Applied);
+        client.create_records("log", &vec![record.clone(); 50]).await;
     }
     for (route, params) in reads("log") {
         assert_within(warm_cost(&client, route, params).await, 1, 3, 0);
@@ -82,48 +74,63 @@ async fn capacity_of_reading_5000_written_records() {
     }
 }
 
-#[tokio::test]
-async fn capacity_of_a_library_table() {
-    for csv in large_files() {
-        let stack = Stack::start().await;
-        let (client, table) = (stack.project().await, json!({"table_name": "heroes"}));
-        stack.publish("heroes", &csv).await;
-        assert_within(cost(&client, "add_shared_table", table.clone()).await, 2, 4, 8);
+async fn assert_library_table_is_within_budget(csv: &str) {
+    let stack = Stack::start().await;
+    let (client, table) = (stack.project().await, json!({"table_name": "heroes"}));
+    stack.publish("heroes", csv).await;
+    assert_within(cost(&client, "add_shared_table", table.clone()).await, 2, 4, 8);
 
-        let columns: Vec<&str> = csv.lines().next().unwrap().split(',').collect();
-        let mut read_units = 0.0;
-        for column in &columns {
-            let params = json!({"table_name": "heroes", "column_name": column});
-            let cold = client.cold();
-            let answer = cold.call("get_column", params.clone()).await;
-            assert_eq!(answer.ok().as_array().unwrap().len(), 16_376);
-            assert!(answer.cost().trips <= 4);
-            read_units += answer.cost().read_units;
-            assert_within(cost(&cold, "get_column", params).await, 1, 3, 0);
-        }
-        assert!(read_units / columns.len() as f64 <= 14.0, "{read_units} units in all");
-        assert_within(warm_cost(&client, "read_records", table.clone()).await, 1, 3, 0);
+    let columns: Vec<&str> = csv.lines().next().unwrap().split(',').collect();
+    let mut read_units = 0.0;
+    for column in &columns {
+        let params = json!({"table_name": "heroes", "column_name": column});
+        let cold = client.cold();
+        let answer = cold.call("get_column", params.clone()).await;
+        assert_eq!(answer.ok().as_array().unwrap().len(), 16_376);
+        assert!(answer.cost().trips <= 4);
+        read_units += answer.cost().read_units;
+        assert_within(cost(&cold, "get_column", params).await, 1, 3, 0);
+    }
+    assert!(read_units / columns.len() as f64 <= 14.0, "{read_units} units in all");
+    assert_within(warm_cost(&client, "read_records", table.clone()).await, 1, 3, 0);
 
-        for route in ["create_record", "update_record", "delete_record"] {
-            let client = stack.project().await.cold();
-            client.ok("add_shared_table", table.clone()).await;
-            let write =
-                json!({"table_name": "heroes", "record_id": 9, "record_json": {"name": "x"}});
-            // An update or a delete also puts a History item.
-            let write_units = if route == "create_record" { 8 } else { 10 };
-            assert_within(cost(&client, route, write).await, 3, 6, write_units);
-        }
+    for route in ["create_record", "update_record", "delete_record"] {
+        let client = stack.project().await.cold();
+        client.ok("add_shared_table", table.clone()).await;
+        let write = json!({"table_name": "heroes", "record_id": 9, "record_json": {"name": "x"}});
+        // An update or a delete also puts a History item.
+        let write_units = if route == "create_record" { 8 } else { 10 };
+        assert_within(cost(&client, route, write).await, 3, 6, write_units);
     }
 }
 
 #[tokio::test]
+async fn capacity_of_a_library_table() {
+    assert_library_table_is_within_budget(&characters()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the real datasets in DATABLOCK_SAMPLES"]
+async fn capacity_of_a_real_library_table() {
+    assert_library_table_is_within_budget(&real_characters()).await;
+}
+
+async fn assert_import_is_within_budget(csv: &str) {
+    let client = Stack::start().await.project().await;
+    let params = json!({"table_name": "heroes", "table_data_csv": csv});
+    assert_within(cost(&client, "import_csv", params.clone()).await, 6, 6, 480);
+    assert_within(cost(&client, "import_csv", params).await, 6, 6, 480);
+}
+
+#[tokio::test]
 async fn capacity_of_an_import() {
-    for csv in large_files() {
-        let client = Stack::start().await.project().await;
-        let params = json!({"table_name": "heroes", "table_data_csv": csv});
-        assert_within(cost(&client, "import_csv", params.clone()).await, 6, 6, 480);
-        assert_within(cost(&client, "import_csv", params).await, 6, 6, 480);
-    }
+    assert_import_is_within_budget(&characters()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the real datasets in DATABLOCK_SAMPLES"]
+async fn capacity_of_a_real_import() {
+    assert_import_is_within_budget(&real_characters()).await;
 }
 
 #[tokio::test]

@@ -1,8 +1,8 @@
 //! What a deployment relies on. The built binaries and SAM are tested in `tests/deploy`.
 
 mod callers;
-mod in_step;
 mod large_replies;
+mod local_table;
 mod rate_limit;
 mod rollout;
 mod rules;

@@ -1,7 +1,7 @@
 //! Bringing records back, and undoing column actions under a running app.
 
-use datablock_functions::token::Role;
-use datablock_shared::world::{DAY, MINUTE, Millis};
+use datablock_functions::http::Role;
+use datablock_model::time::{DAY, MINUTE, Millis};
 use datablock_tests::{Client, Stack};
 use serde_json::{Value, json};
 
@@ -161,7 +161,7 @@ async fn erasing_covers_the_history() {
     survey.0.acting_as(Role::Admin).ok("erase_project", json!({})).await;
     let store = &survey.0.stack.store;
     assert_eq!(store.sweep().await.unwrap().erased, 1);
-    assert_eq!(store.stats().await.unwrap().total.items, 1);
+    assert_eq!(store.audit().stats().await.unwrap().total.items, 1);
 }
 
 #[tokio::test]

@@ -3,10 +3,10 @@
 use std::io::Write;
 
 use axum::http::Request;
-use datablock_functions::http::{MAX_BODY_BYTES, MAX_UPLOAD_BYTES};
-use datablock_functions::route::{Caller, Input};
-use datablock_functions::token::Role;
-use datablock_functions::{openapi, routes};
+use datablock_functions::api;
+use datablock_functions::http::{Caller, Input, Role};
+use datablock_functions::permissions::Action;
+use datablock_model::limits::{MAX_BODY_BYTES, MAX_UPLOAD_BYTES};
 use datablock_tests::{Client, Stack};
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -30,7 +30,7 @@ async fn routes_with_a_body() -> Vec<(&'static str, Input, Client)> {
         Caller::Admin => owner.acting_as(Role::Admin),
         Caller::Anyone | Caller::Owner => owner.clone(),
     };
-    let routes = routes::all().filter(|route| route.input != Input::Query);
+    let routes = api::routes().filter(|route| route.input != Input::Query);
     routes.map(|route| (route.name, route.input, client(route.caller))).collect()
 }
 
@@ -107,47 +107,17 @@ async fn a_tables_name_stays_text_in_a_header() {
 
 #[test]
 fn the_description_has_every_route() {
-    let description = openapi::describe();
-    for route in routes::all() {
+    let description = datablock_tests::openapi();
+    for route in api::routes() {
         let operation = &description["paths"][route.path][route.method.as_str().to_lowercase()];
         assert_eq!(operation["operationId"], route.name);
     }
 }
 
-/// `UPDATE=1` writes the list again.
 #[test]
-fn the_api_reference_lists_every_route() {
-    let description = openapi::describe();
-    let mut list = "| Route | Caller | Parameters | Does |\n| --- | --- | --- | --- |\n".to_owned();
-    for route in routes::all() {
-        let operation = &description["paths"][route.path][route.method.as_str().to_lowercase()];
-        let body = &operation["requestBody"]["content"]["application/json"]["schema"];
-        let in_body = body["properties"].as_object().into_iter().flatten().map(|(name, _)| {
-            (
-                name.as_str(),
-                body["required"].as_array().is_some_and(|all| all.contains(&json!(name))),
-            )
-        });
-        let all = operation["parameters"].as_array().unwrap().iter();
-        let in_query = all
-            .filter(|parameter| parameter["in"] == "query")
-            .map(|parameter| (parameter["name"].as_str().unwrap(), parameter["required"] == true));
-        let parameters: Vec<_> = (in_query.chain(in_body))
-            .map(|(name, is_required)| format!("`{name}`{}", if is_required { "" } else { "?" }))
-            .collect();
-        let path = route.path.trim_start_matches("/datablock_storage/{channel_id}/");
-        let caller = format!("{:?}", route.caller).to_lowercase();
-        let (method, parameters, summary) = (&route.method, parameters.join(", "), route.summary);
-        list += &format!("| {method} `{path}` | {caller} | {parameters} | {summary} |\n");
+fn a_route_that_reads_is_granted_no_action_that_writes() {
+    for route in api::routes().filter(|route| !route.writes()) {
+        let reads = [Action::BatchGetItem, Action::Query, Action::QueryIndex];
+        assert!(route.uses.iter().all(|action| reads.contains(action)), "{}", route.name);
     }
-
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/api.md");
-    let page = std::fs::read_to_string(path).unwrap();
-    let (before, rest) = page.split_once("<!-- routes -->\n").unwrap();
-    let (_, after) = rest.split_once("<!-- /routes -->").unwrap();
-    let expected = format!("{before}<!-- routes -->\n\n{list}\n<!-- /routes -->{after}");
-    if std::env::var_os("UPDATE").is_some() {
-        return std::fs::write(path, expected).unwrap();
-    }
-    assert!(page == expected, "docs/api.md is out of date. Run this test with UPDATE=1.");
 }

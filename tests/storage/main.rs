@@ -6,7 +6,7 @@ mod audit;
 mod browsing;
 mod budgets;
 mod deployment;
-mod formats;
+
 mod history;
 mod http;
 mod library;

@@ -5,7 +5,7 @@ mod faults;
 mod files;
 mod library;
 mod mix;
-mod reader;
+
 mod rules;
 mod sample;
 mod spelling;
@@ -15,10 +15,12 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use datablock::migrate::firebase::{Confirmed, Job, Selection, Sources, Summary, migrate};
-use datablock::migrate::report::Report;
-use datablock_shared::migration::{Pipeline, Then};
-use datablock_shared::world::DAY;
+use datablock_library::audit;
+use datablock_migrate::firebase::{Confirmed, Job, Selection, Sources, Summary, migrate};
+use datablock_migrate::loader::{Loader, Then};
+use datablock_migrate::report::Report;
+use datablock_model::Result;
+use datablock_model::time::DAY;
 use datablock_tests::{Client, Stack};
 use serde_json::{Map, Value, json};
 use tempfile::{NamedTempFile, TempDir};
@@ -63,8 +65,8 @@ impl Site {
         self.run(Sources { confirmed, ..self.listing(export, &["a"]) }, self.switching()).await
     }
 
-    fn pipeline(&self) -> Pipeline {
-        Pipeline::new(&self.stack.store.another_instance(), None)
+    fn loader(&self) -> Loader {
+        Loader::new(&self.stack.store.another_instance(), None)
     }
 
     async fn try_run(&self, sources: Sources, job: Job) -> anyhow::Result<Run> {
@@ -80,7 +82,7 @@ impl Site {
     }
 
     async fn load(&self, export: impl AsRef<[u8]>) -> Run {
-        self.run(self.sources(export), Job::Load(self.pipeline(), Then::Stay)).await
+        self.run(self.sources(export), Job::Load(self.loader(), Then::Stay)).await
     }
 
     async fn switch(&self, export: impl AsRef<[u8]>) -> Run {
@@ -88,11 +90,11 @@ impl Site {
     }
 
     async fn verify(&self, export: impl AsRef<[u8]>) -> Run {
-        self.run(self.sources(export), Job::Verify(self.pipeline())).await
+        self.run(self.sources(export), Job::Verify(self.loader())).await
     }
 
     fn switching(&self) -> Job {
-        Job::Load(self.pipeline(), Then::Switch)
+        Job::Load(self.loader(), Then::Switch)
     }
 
     fn client(&self, channel: &str) -> Client {
@@ -130,7 +132,7 @@ impl Site {
     async fn assert_sound(&self) -> u64 {
         self.stack.clock.advance(DAY);
         assert_eq!(self.stack.store.sweep().await.unwrap().failed, 0);
-        let verdict = self.stack.store.verify().await.unwrap();
+        let verdict = audit::verify(&self.stack.store).await.unwrap();
         assert!(verdict.problems.is_empty(), "{:?}", verdict.problems);
         verdict.items
     }

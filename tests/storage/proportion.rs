@@ -3,11 +3,12 @@
 
 use std::time::Duration;
 
-use datablock_shared::db::{Key, Write};
-use datablock_shared::deadline::Deadline;
-use datablock_shared::model::{Canonical, Digest};
-use datablock_shared::query::{Chart, Origin, Query};
-use datablock_shared::{Kind, csv};
+use datablock_dynamo::Write;
+use datablock_files::csv;
+use datablock_model::json::Canonical;
+use datablock_model::query::{Chart, Origin, Query};
+use datablock_model::{ChannelDigest, ContentDigest, Deadline, Kind};
+use datablock_store::schema::key;
 use datablock_tests::{Answer, Client, Stack};
 use serde_json::{Value, json};
 
@@ -19,12 +20,6 @@ async fn send(client: &Client, route: &str, body: String) -> Answer {
 fn nested_lists(bytes: usize) -> String {
     let one = format!("{}{}", "[".repeat(100), "]".repeat(100));
     format!("[{}]", vec![one; bytes / 201].join(","))
-}
-
-#[tokio::test]
-async fn a_row_of_a_million_commas_is_only_an_empty_row() {
-    let csv = format!("a,b\n{}\n{}", ",".repeat(1_000_000), "1,2\n".repeat(30));
-    assert_eq!(csv::read(&csv, &Default::default()).unwrap().grid.rows(), 30);
 }
 
 #[tokio::test]
@@ -96,7 +91,7 @@ async fn a_bottomless_import_is_refused_at_its_table() {
 async fn loops_over_a_table_stop_at_the_deadline() {
     let grid = csv::read("a\n1\n2\n", &Default::default()).unwrap().grid;
     let (origin, passed) =
-        (Origin::of_version(Digest::default()), Deadline::NONE.within(Duration::ZERO));
+        (Origin::of_version(ContentDigest::default()), Deadline::NONE.within(Duration::ZERO));
     let filters = [json!({"where": [["a", "<", 2]]}), json!({"search": "1"})];
     let mut stops = vec![csv::write(&grid, passed).map(drop)];
     for query in filters.iter().cloned().chain([json!({"order_by": "a"})]) {
@@ -130,8 +125,10 @@ async fn graphql_suggests_names_only_to_a_short_query() {
 #[tokio::test]
 async fn capacity_refusals_from_the_database_quote_no_name() {
     let stack = Stack::start().await;
-    let check =
-        |n| Write::check(Key::spare(Digest::default(), &format!("diary {n}"))).only_if_absent();
+    let check = |n| {
+        Write::check(key::retention(ChannelDigest::default(), &format!("diary {n}")))
+            .only_if_absent()
+    };
     let failure = stack.store.db.transact((0..101).map(check).collect()).await.unwrap_err();
     assert_eq!(failure.kind, Kind::Internal);
     assert!(failure.message.contains("100") && !failure.message.contains("diary"), "{failure}");

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use datablock::engine;
-use datablock_functions::token::Role;
-use datablock_shared::world::{Clock, DAY};
+use datablock_functions::http::Role;
+use datablock_model::time::DAY;
+use datablock_store::Clock;
 use datablock_tests::{Options, Stack, TestClock};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -48,7 +49,8 @@ async fn a_data_folder_of_format_1_opens_whole() {
     let embedded = engine::open(&copy).unwrap();
     let at = |time| {
         let (clock, embedded) = (Some(Clock::new(move || time)), embedded.clone());
-        let options = Options { clock, sdk: Box::new(|_| embedded), ..Options::default() };
+        let options =
+            Options { clock, sdk: Box::new(move |_| (&embedded).into()), ..Options::default() };
         Stack::connect(String::new(), engine::TABLE.to_owned(), TestClock::default(), options)
     };
 

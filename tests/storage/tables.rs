@@ -1,8 +1,11 @@
 //! Snapshots, overlays and caches, where the wire contract cannot see them.
 
-use datablock_shared::Kind;
-use datablock_shared::db::{Facet, Key};
-use datablock_shared::limits::MAX_COLUMNS;
+use datablock_dynamo::Key;
+use datablock_model::Kind;
+use datablock_model::limits::MAX_COLUMNS;
+use datablock_store::Select;
+use datablock_store::schema::index::Facet;
+use datablock_store::schema::range;
 use datablock_tests::{Client, Stack};
 use serde_json::{Value, json};
 
@@ -90,7 +93,7 @@ async fn a_deleted_record_leaves_an_item_only_over_a_snapshot() {
         write(&client, "delete_record", id, json!({})).await;
     }
     let db = &client.stack.store.db;
-    assert_eq!(db.keys_by_facet(Facet::Record).await.unwrap(), []);
+    assert_eq!(Facet::Record.keys(db).await.unwrap(), []);
     write(&client, "delete_record", 1, json!({})).await;
     assert_eq!(keys_of_kind(&client.stack, "record").await.len(), 1);
 }
@@ -107,9 +110,9 @@ async fn long_names_stay_out_of_the_head() {
         assert_eq!(listed, json!(columns));
     }
     assert_eq!(client.cold().ok("get_table_names", json!({})).await, json!([name]));
-    let project = client.project();
-    let head = project.table(&name).await.unwrap().head;
-    assert!(head.to_item(project.id).unwrap().bytes() <= 1024);
+    let mut heads =
+        client.stack.store.db.query(range::heads(client.channel.digest())).await.unwrap();
+    assert!(heads.remove(0).bytes() <= 1024);
 }
 
 #[tokio::test]
@@ -132,7 +135,7 @@ async fn a_missing_block_is_an_error_not_an_empty_column() {
     import(&client, "a\n1\n").await;
     let blocks = keys_of_kind(&client.stack, "block").await;
     client.stack.store.db.delete_all(blocks).await.unwrap();
-    let table = client.cold().project().table("t").await.unwrap();
-    let read = table.read(datablock_shared::tables::Select::All).await;
+    let table = client.cold().project().table("t").open().await.unwrap();
+    let read = table.read(Select::All).await;
     assert_eq!(read.err().map(|error| error.kind), Some(Kind::DataDamaged));
 }

@@ -1,5 +1,7 @@
-use datablock_functions::{lambda, routes};
+// Written by `cargo xtask generate`.
+
+use datablock_functions::{api, lambda};
 
 fn main() -> Result<(), lambda_http::Error> {
-    lambda::serve(&routes::data::ADD_COLUMN)
+    lambda::serve(&api::columns::ADD_COLUMN)
 }

@@ -1,5 +1,7 @@
-use datablock_functions::{lambda, routes};
+// Written by `cargo xtask generate`.
+
+use datablock_functions::{api, lambda};
 
 fn main() -> Result<(), lambda_http::Error> {
-    lambda::serve_with_bucket(&routes::data::EXPORT_CSV)
+    lambda::serve_with_bucket(&api::csv::EXPORT_CSV)
 }

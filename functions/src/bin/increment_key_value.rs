@@ -1,5 +1,7 @@
-use datablock_functions::{lambda, routes};
+// Written by `cargo xtask generate`.
+
+use datablock_functions::{api, lambda};
 
 fn main() -> Result<(), lambda_http::Error> {
-    lambda::serve(&routes::data::INCREMENT_KEY_VALUE)
+    lambda::serve(&api::key_values::INCREMENT_KEY_VALUE)
 }

@@ -1,3 +1,7 @@
+// Written by `cargo xtask generate`.
+
+use datablock_functions::events;
+
 fn main() -> Result<(), lambda_http::Error> {
-    datablock_functions::scheduled::refresh::main()
+    events::refresh::main()
 }

@@ -1,5 +1,7 @@
-use datablock_functions::{lambda, routes};
+// Written by `cargo xtask generate`.
+
+use datablock_functions::{api, lambda};
 
 fn main() -> Result<(), lambda_http::Error> {
-    lambda::serve(&routes::data::RESTORE_RECORDS)
+    lambda::serve(&api::history::RESTORE_RECORDS)
 }

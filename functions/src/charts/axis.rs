@@ -3,60 +3,64 @@
 
 use std::ops::Range;
 
-use datablock_shared::model::json;
-use datablock_shared::query::{Span, tidy};
+use datablock_model::json;
+use datablock_model::query::{Span, tidy};
 use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
 
 const TICKS: f64 = 8.0;
 /// About how wide a character of a label is, in pixels.
-pub const CHAR_WIDTH: usize = 7;
-pub const LABEL_GAP: usize = 12;
+pub(super) const CHAR_WIDTH: usize = 7;
+pub(super) const LABEL_GAP: usize = 12;
 
 #[derive(Clone)]
-pub struct Axis {
+pub(super) struct Axis {
     pub title: String,
     span: Span,
     ticks: Vec<(f64, String)>,
 }
 
 impl Axis {
-    pub fn labelled(title: &str, span: Span, ticks: Vec<(f64, String)>) -> Self {
+    pub(super) fn labelled(title: &str, span: Span, ticks: Vec<(f64, String)>) -> Self {
         Self { title: clip(title, 60), span, ticks }
     }
 
     /// Reaches to the round numbers on either side of these.
-    pub fn numbers(title: &str, numbers: impl IntoIterator<Item = f64>) -> Self {
+    pub(super) fn numbers(title: &str, numbers: impl IntoIterator<Item = f64>) -> Self {
         let span = Span::of(numbers);
         Self::stepped(title, span, span.round_step(TICKS))
     }
 
     /// Like [`Axis::numbers`], with no tick between whole numbers.
-    pub fn whole_numbers(title: &str, numbers: impl IntoIterator<Item = f64>) -> Self {
+    pub(super) fn whole_numbers(title: &str, numbers: impl IntoIterator<Item = f64>) -> Self {
         let span = Span::of(numbers);
         Self::stepped(title, span, span.round_step(TICKS).max(1.0))
     }
 
     /// From zero, with room beyond the greatest for its label.
-    pub fn counts(counts: impl IntoIterator<Item = usize>) -> Self {
+    pub(super) fn counts(counts: impl IntoIterator<Item = usize>) -> Self {
         let most = counts.into_iter().max().unwrap_or(0).max(1);
         Self::whole_numbers("Count", [0.0, most as f64 * 1.08])
     }
 
     /// A slot one unit wide for each label, centred on 0, 1, 2 and so on.
-    pub fn slots<'a>(title: &str, labels: impl Iterator<Item = &'a String>, chars: usize) -> Self {
+    pub(super) fn slots<'a>(
+        title: &str,
+        labels: impl Iterator<Item = &'a String>,
+        chars: usize,
+    ) -> Self {
         let ticks: Vec<_> =
             labels.zip(0..).map(|(label, at)| (f64::from(at), clip(label, chars))).collect();
         Self::labelled(title, Span { low: -0.5, high: ticks.len().max(1) as f64 - 0.5 }, ticks)
     }
 
     /// Puts the first slot at the top.
-    pub fn reversed(mut self) -> Self {
+    pub(super) fn reversed(mut self) -> Self {
         self.span = Span { low: self.span.high, high: self.span.low };
         self
     }
 
     /// Drops the ticks whose labels would run into the one before, on an axis so many pixels long.
-    pub fn thinned(mut self, pixels: usize) -> Self {
+    pub(super) fn thinned(mut self, pixels: usize) -> Self {
         let room = (self.label_width() + LABEL_GAP) as f64 / pixels as f64;
         let (span, mut last) = (self.span, f64::NEG_INFINITY);
         self.ticks.retain(|(at, _)| {
@@ -69,12 +73,12 @@ impl Axis {
         self
     }
 
-    pub fn label(&self, at: f64) -> String {
+    pub(super) fn label(&self, at: f64) -> String {
         let tick = self.ticks.iter().find(|(tick, _)| *tick == at);
         tick.map(|(_, label)| label.clone()).unwrap_or_default()
     }
 
-    pub fn label_width(&self) -> usize {
+    pub(super) fn label_width(&self) -> usize {
         CHAR_WIDTH * self.ticks.iter().map(|(_, label)| label.chars().count()).max().unwrap_or(0)
     }
 
@@ -106,7 +110,7 @@ impl Ranged for Axis {
 }
 
 /// Text of at most so many characters, without those that XML cannot hold. Plotters escapes the rest.
-pub fn clip(text: &str, chars: usize) -> String {
+pub(super) fn clip(text: &str, chars: usize) -> String {
     let illegal = |c: char| c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}');
     let mut kept = text.chars().map(|c| if illegal(c) { ' ' } else { c });
     if text.chars().nth(chars).is_none() {

@@ -4,16 +4,16 @@ mod axis;
 mod plots;
 mod sheet;
 
-use datablock_shared::model::json::number;
-use datablock_shared::query::{Chart, Figure, LeftOut, Span, Summary};
-use datablock_shared::{Error, Result};
+use datablock_model::json::number;
+use datablock_model::query::{Chart, Figure, LeftOut, Span, Summary};
+use datablock_model::{Error, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use sheet::Sheet;
+use self::sheet::Sheet;
 
 #[derive(Serialize, JsonSchema)]
-pub struct Drawing {
+pub(crate) struct Drawing {
     svg: String,
     title: String,
     /// How many records the chart shows.
@@ -23,7 +23,7 @@ pub struct Drawing {
     figures: Vec<Vec<String>>,
 }
 
-pub fn draw(chart: &Chart, summary: Summary, width: Option<usize>) -> Result<Drawing> {
+pub(crate) fn draw(chart: &Chart, summary: Summary, width: Option<usize>) -> Result<Drawing> {
     let Summary { figure, charted, left_out } = summary;
     let (x, y) = (chart.x.as_str(), chart.y.as_deref().unwrap_or_default());
     let title = match figure {

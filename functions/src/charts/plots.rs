@@ -1,7 +1,7 @@
 //! Each kind of figure as SVG.
 
-use datablock_shared::model::json;
-use datablock_shared::query::{Figure, Point, Scale, Span};
+use datablock_model::query::{Figure, Point, Scale, Span};
+use datablock_model::{Result, json};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, VPos};
 
@@ -10,7 +10,7 @@ use super::sheet::{ACCENT, Failure, INK, MARGINS, MUTED, Rules, Sheet, font, fra
 
 const MIN_CROSS_TAB_CELL: usize = 64;
 
-pub fn svg(figure: &Figure, sheet: &Sheet) -> Result<String, Failure> {
+pub(super) fn svg(figure: &Figure, sheet: &Sheet) -> Result<String, Failure> {
     match figure {
         Figure::Bars { bars, numeric } => {
             let counts = Axis::counts(bars.iter().map(|bar| bar.1));

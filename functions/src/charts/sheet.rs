@@ -1,5 +1,6 @@
 //! What every chart has around its figure: a size, colours, a title and two axes.
 
+use datablock_model::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
@@ -9,19 +10,19 @@ const MIN_WIDTH: usize = 300;
 const MAX_WIDTH: usize = 1200;
 const DEFAULT_WIDTH: usize = 860;
 /// The width that neither the figure nor the labels beside it get.
-pub const MARGINS: usize = 72;
+pub(super) const MARGINS: usize = 72;
 const FONT: &str = "Roboto, Arial, sans-serif";
-pub const INK: RGBColor = RGBColor(27, 31, 46);
-pub const MUTED: RGBColor = RGBColor(91, 98, 117);
-pub const ACCENT: RGBColor = RGBColor(79, 70, 200);
+pub(super) const INK: RGBColor = RGBColor(27, 31, 46);
+pub(super) const MUTED: RGBColor = RGBColor(91, 98, 117);
+pub(super) const ACCENT: RGBColor = RGBColor(79, 70, 200);
 const RULE: RGBColor = RGBColor(226, 229, 236);
 
-pub type Failure = DrawingAreaErrorKind<std::io::Error>;
+pub(super) type Failure = DrawingAreaErrorKind<std::io::Error>;
 type Area<'a> = DrawingArea<SVGBackend<'a>, Cartesian2d<Axis, Axis>>;
 
 /// A chart's words, and its size in pixels.
 #[derive(Clone, Copy)]
-pub struct Sheet<'a> {
+pub(super) struct Sheet<'a> {
     pub title: &'a str,
     pub x: &'a str,
     pub y: &'a str,
@@ -31,7 +32,7 @@ pub struct Sheet<'a> {
 
 /// Which way the rules behind a figure run.
 #[derive(PartialEq)]
-pub enum Rules {
+pub(super) enum Rules {
     Across,
     Down,
     Both,
@@ -39,22 +40,22 @@ pub enum Rules {
 }
 
 impl<'a> Sheet<'a> {
-    pub fn new(title: &'a str, x: &'a str, y: &'a str, width: Option<usize>) -> Self {
+    pub(super) fn new(title: &'a str, x: &'a str, y: &'a str, width: Option<usize>) -> Self {
         let width = width.unwrap_or(DEFAULT_WIDTH).clamp(MIN_WIDTH, MAX_WIDTH);
         Self { title, x, y, width, height: width.min(480) }
     }
 
     /// Tall enough to label so many rows.
-    pub fn with_rows(self, rows: usize) -> Self {
+    pub(super) fn with_rows(self, rows: usize) -> Self {
         Self { height: self.height.max(100 + 18 * rows), ..self }
     }
 
-    pub fn chars_in_a_third(&self) -> usize {
+    pub(super) fn chars_in_a_third(&self) -> usize {
         self.width / 3 / CHAR_WIDTH
     }
 
     /// How long a label can be, when so many stand along the bottom.
-    pub fn chars_in_a_slot(&self, y: &Axis, slots: usize) -> usize {
+    pub(super) fn chars_in_a_slot(&self, y: &Axis, slots: usize) -> usize {
         (self.plot_width(y) / slots.max(1)).saturating_sub(LABEL_GAP + 1) / CHAR_WIDTH
     }
 
@@ -64,7 +65,7 @@ impl<'a> Sheet<'a> {
 }
 
 /// Draws the title and axes, and then the figure between them.
-pub fn frame(
+pub(super) fn frame(
     sheet: &Sheet,
     x: Axis,
     y: Axis,
@@ -110,6 +111,6 @@ pub fn frame(
     Ok(svg)
 }
 
-pub fn font(color: &'static RGBColor, across: HPos, down: VPos) -> TextStyle<'static> {
+pub(super) fn font(color: &'static RGBColor, across: HPos, down: VPos) -> TextStyle<'static> {
     (FONT, 15).into_font().color(color).pos(Pos::new(across, down))
 }

@@ -3,31 +3,23 @@
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use async_graphql::extensions::{
     Extension, ExtensionContext, ExtensionFactory, NextResolve, ResolveInfo,
 };
 use async_graphql::parser::types::{ExecutableDocument, Selection, SelectionSet};
 use async_graphql::{QueryPathSegment, ServerError, ServerResult, Value, async_trait, parser};
-use datablock_shared::deadline::Deadline;
-use datablock_shared::error::quoted;
-
-const MAX_REQUEST_BYTES: usize = 64 * 1024;
-/// To suggest a name, the library compares an unknown one with every known one, letter by letter.
-pub const MAX_BYTES_TO_SUGGEST: usize = 1024;
-/// The deepest map in Firestore is 20 levels down, and the usual introspection query 15.
-const MAX_DEPTH: usize = 24;
-const MAX_BRACKET_DEPTH: usize = 64;
-const MAX_SELECTIONS: usize = 2_000;
-const MAX_RESULT_BYTES: usize = 4 * 1024 * 1024;
-const MAX_TIME: Duration = Duration::from_secs(10);
+use datablock_model::limits::{
+    GRAPHQL_TIMEOUT, MAX_GRAPHQL_BRACKETS, MAX_GRAPHQL_BYTES, MAX_GRAPHQL_DEPTH,
+    MAX_GRAPHQL_FIELDS, MAX_GRAPHQL_RESULT_BYTES,
+};
+use datablock_model::{Deadline, quoted};
 
 /// Parses a query, unless it is past a limit. The library's own checks come too late for these:
 /// its parser recurses, and its validation expands every fragment.
-pub fn parse(query: &str, variables: &str) -> ServerResult<ExecutableDocument> {
-    if query.len() + variables.len() > MAX_REQUEST_BYTES {
-        return Err(refuse(format!("A query and its variables may be {MAX_REQUEST_BYTES} bytes.")));
+pub(super) fn parse(query: &str, variables: &str) -> ServerResult<ExecutableDocument> {
+    if query.len() + variables.len() > MAX_GRAPHQL_BYTES {
+        return Err(refuse(format!("A query and its variables may be {MAX_GRAPHQL_BYTES} bytes.")));
     }
     check_brackets(query)?;
     let document = parser::parse_query(query).map_err(|error| match error {
@@ -50,12 +42,12 @@ pub fn parse(query: &str, variables: &str) -> ServerResult<ExecutableDocument> {
     while let Some((set, depth)) = pending.pop() {
         for selection in &set.items {
             selections += 1;
-            if depth > MAX_DEPTH {
-                return Err(refuse(format!("A query may be {MAX_DEPTH} fields deep.")));
+            if depth > MAX_GRAPHQL_DEPTH {
+                return Err(refuse(format!("A query may be {MAX_GRAPHQL_DEPTH} fields deep.")));
             }
-            if selections > MAX_SELECTIONS {
+            if selections > MAX_GRAPHQL_FIELDS {
                 return Err(refuse(format!(
-                    "A query may select {MAX_SELECTIONS} fields, counting a fragment each time it is used."
+                    "A query may select {MAX_GRAPHQL_FIELDS} fields, counting a fragment each time it is used."
                 )));
             }
             pending.extend(match &selection.node {
@@ -84,9 +76,9 @@ fn check_brackets(query: &str) -> ServerResult<()> {
             b')' | b']' | b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
-        if depth > MAX_BRACKET_DEPTH {
+        if depth > MAX_GRAPHQL_BRACKETS {
             return Err(refuse(format!(
-                "A query's brackets may be nested {MAX_BRACKET_DEPTH} deep."
+                "A query's brackets may be nested {MAX_GRAPHQL_BRACKETS} deep."
             )));
         }
         rest = match rest {
@@ -117,7 +109,7 @@ fn refuse(message: impl Into<String>) -> ServerError {
 
 /// What one query has used. It sees every field, those of introspection too.
 #[derive(Clone)]
-pub struct Budget {
+pub(super) struct Budget {
     pub deadline: Deadline,
     used: Arc<Used>,
 }
@@ -130,31 +122,31 @@ struct Used {
 }
 
 impl Budget {
-    pub fn starting_now(request: Deadline) -> Self {
-        Self { deadline: request.within(MAX_TIME), used: Arc::default() }
+    pub(super) fn starting_now(request: Deadline) -> Self {
+        Self { deadline: request.within(GRAPHQL_TIMEOUT), used: Arc::default() }
     }
 
-    pub fn was_started(&self) -> bool {
+    pub(super) fn was_started(&self) -> bool {
         self.used.was_started.load(Ordering::Relaxed)
     }
 
-    pub fn overrun(&self) -> Option<ServerError> {
+    pub(super) fn overrun(&self) -> Option<ServerError> {
         self.used.overrun.get().map(refuse)
     }
 
     fn spend(&self, bytes: usize) -> ServerResult<()> {
         let used = &self.used;
         used.was_started.store(true, Ordering::Relaxed);
-        if used.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > MAX_RESULT_BYTES {
+        if used.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > MAX_GRAPHQL_RESULT_BYTES {
             used.overrun.get_or_init(|| {
                 format!(
-                    "A result may be {MAX_RESULT_BYTES} bytes. Ask for fewer records at a time."
+                    "A result may be {MAX_GRAPHQL_RESULT_BYTES} bytes. Ask for fewer records at a time."
                 )
             });
         }
         if self.deadline.check().is_err() {
             used.overrun.get_or_init(|| {
-                format!("A query may run for {MAX_TIME:?}. Ask for fewer records at a time.")
+                format!("A query may run for {GRAPHQL_TIMEOUT:?}. Ask for fewer records at a time.")
             });
         }
         self.overrun().map_or(Ok(()), Err)

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use datablock_shared::model::json;
-use datablock_shared::nested::{PARENT_ID, PARENT_TABLE, foreign_key};
+use datablock_model::foreign_key::{PARENT_ID, PARENT_TABLE};
+use datablock_model::{foreign_key, json};
 use heck::ToSnakeCase;
 
 use super::shape::Shape;
@@ -12,7 +12,7 @@ use super::source::Source;
 
 /// A column of one table that holds ids of another. Both are named by their places in the schema.
 #[derive(Clone)]
-pub struct Link {
+pub(super) struct Link {
     pub child: usize,
     pub parent: usize,
     pub column: String,
@@ -20,7 +20,7 @@ pub struct Link {
 }
 
 #[derive(Clone, PartialEq)]
-pub enum LinkKind {
+pub(super) enum LinkKind {
     /// The column is named after the table alone, as `authors_id` and `author_id` are.
     Plain,
     /// It has more words before that, as `first_author_id` has.
@@ -30,7 +30,7 @@ pub enum LinkKind {
 }
 
 impl Link {
-    pub fn all(sources: &[Arc<Source>]) -> Vec<Self> {
+    pub(super) fn all(sources: &[Arc<Source>]) -> Vec<Self> {
         let (mut links, spellings) = (Vec::new(), spellings(sources));
         for (child, source) in sources.iter().enumerate() {
             let polymorphic = Self::polymorphic(sources, child);
@@ -52,18 +52,18 @@ impl Link {
     }
 
     /// The column's name without its `_id` or `Id`.
-    pub fn stem(&self) -> &str {
+    pub(super) fn stem(&self) -> &str {
         let cut = self.column.floor_char_boundary(self.column.len().saturating_sub("id".len()));
         self.column[..cut].trim_end_matches(['_', ' ', '-'])
     }
 
     /// What tells it from the other links between its two tables.
-    pub fn role(&self) -> Option<String> {
+    pub(super) fn role(&self) -> Option<String> {
         (self.kind == LinkKind::Role).then(|| self.stem().to_owned())
     }
 
     /// The id that a row of the child table points to.
-    pub fn parent_id(&self, child: &Source, row: usize) -> Option<u64> {
+    pub(super) fn parent_id(&self, child: &Source, row: usize) -> Option<u64> {
         if let LinkKind::Polymorphic(table) = &self.kind
             && child.columns[PARENT_TABLE].get(row) != table
         {
@@ -110,7 +110,9 @@ fn parent_named_by(
     sources: &[Arc<Source>],
     spellings: &HashMap<String, usize>,
 ) -> Option<(usize, LinkKind)> {
-    if let Some(parent) = sources.iter().position(|source| foreign_key(&source.name) == column) {
+    if let Some(parent) =
+        sources.iter().position(|source| foreign_key::column_for(&source.name) == column)
+    {
         return Some((parent, LinkKind::Plain));
     }
     let words = column.to_snake_case();

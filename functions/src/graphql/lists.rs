@@ -8,16 +8,16 @@ use async_graphql::Result;
 use async_graphql::dynamic::{
     Enum, Field, InputObject, InputValue, ObjectAccessor, ResolverContext, Type, TypeRef,
 };
-use datablock_shared::deadline::Deadline;
-use datablock_shared::limits::MAX_ROWS;
-use datablock_shared::model::{Canonical, GridBuilder, ID};
-use datablock_shared::query::{Condition, Filter, Operator, Query};
+use datablock_model::json::Canonical;
+use datablock_model::limits::MAX_ROWS;
+use datablock_model::query::{Condition, Filter, Operator, Query};
+use datablock_model::{Deadline, GridBuilder, ID};
 use indexmap::IndexMap;
 
 use super::names::Names;
 use super::source::Source;
 
-pub const SCALARS: [&str; 6] = ["Boolean", "String", "Int", "BigInt", "Float", "JSON"];
+pub(super) const SCALARS: [&str; 6] = ["Boolean", "String", "Int", "BigInt", "Float", "JSON"];
 const IS_NULL: &str = "is_null";
 const OPERATORS: [(&str, Operator); 7] = [
     ("eq", Operator::Equal),
@@ -30,7 +30,7 @@ const OPERATORS: [(&str, Operator); 7] = [
 ];
 
 /// How one table is listed.
-pub struct Listing {
+pub(super) struct Listing {
     pub source: Arc<Source>,
     /// Each field's column, starting with `id`.
     pub columns: IndexMap<String, String>,
@@ -38,18 +38,18 @@ pub struct Listing {
     column_type: String,
 }
 
-pub struct Page {
+pub(super) struct Page {
     pub rows: Vec<usize>,
     pub total: usize,
     pub cursor: Option<String>,
 }
 
-pub fn filter_name(scalar: &str) -> String {
+pub(super) fn filter_name(scalar: &str) -> String {
     format!("{scalar}Filter")
 }
 
 /// The conditions that a field of this scalar can be given.
-pub fn filter_type(scalar: &str) -> InputObject {
+pub(super) fn filter_type(scalar: &str) -> InputObject {
     let offered = OPERATORS.into_iter().filter(|(_, operator)| match operator {
         Operator::Equal | Operator::NotEqual => true,
         Operator::Contains => matches!(scalar, "String" | "JSON"),
@@ -59,13 +59,13 @@ pub fn filter_type(scalar: &str) -> InputObject {
     fields.map(optional).fold(InputObject::new(filter_name(scalar)), InputObject::field)
 }
 
-pub fn optional((name, type_name): (&str, impl Into<String>)) -> InputValue {
+pub(super) fn optional((name, type_name): (&str, impl Into<String>)) -> InputValue {
     InputValue::new(name, TypeRef::named(type_name))
 }
 
 impl Listing {
     /// `fields` name the source's columns, in order.
-    pub fn new(
+    pub(super) fn new(
         source: Arc<Source>,
         fields: Vec<String>,
         type_name: &str,
@@ -81,11 +81,11 @@ impl Listing {
     }
 
     /// The scalars whose filters its arguments use.
-    pub fn scalars(&self) -> BTreeSet<&'static str> {
+    pub(super) fn scalars(&self) -> BTreeSet<&'static str> {
         self.columns.values().map(|column| self.scalar(column)).collect()
     }
 
-    pub fn argument_types(&self) -> [Type; 2] {
+    pub(super) fn argument_types(&self) -> [Type; 2] {
         let filters = self
             .columns
             .iter()
@@ -94,7 +94,7 @@ impl Listing {
         [conditions.into(), Enum::new(&self.column_type).items(self.columns.keys()).into()]
     }
 
-    pub fn with_arguments(&self, field: Field) -> Field {
+    pub(super) fn with_arguments(&self, field: Field) -> Field {
         let arguments = [
             ("where", self.where_type.as_str()),
             ("order_by", &self.column_type),
@@ -105,12 +105,12 @@ impl Listing {
     }
 
     /// One page of the whole table.
-    pub fn page(&self, call: &ResolverContext) -> Result<Page> {
+    pub(super) fn page(&self, call: &ResolverContext) -> Result<Page> {
         self.select(&self.query(&call.args)?, 0..self.source.ids.len(), *call.data()?)
     }
 
     /// Those of some rows that are asked for. Without a limit, that is as many as a table holds.
-    pub fn among(&self, rows: &[usize], call: &ResolverContext) -> Result<Vec<usize>> {
+    pub(super) fn among(&self, rows: &[usize], call: &ResolverContext) -> Result<Vec<usize>> {
         if call.args.is_empty() {
             return Ok(rows.to_vec());
         }

@@ -6,18 +6,18 @@ const MAX_NAME_CHARS: usize = 64;
 
 /// The names taken in one scope: a type's fields, or a schema's types.
 #[derive(Default)]
-pub struct Names {
+pub(super) struct Names {
     taken: HashSet<String>,
     /// The last number that was put after each name.
     numbers: HashMap<String, usize>,
 }
 
 impl Names {
-    pub fn without(reserved: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub(super) fn without(reserved: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { taken: reserved.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 
-    pub fn claim(&mut self, wanted: &str) -> String {
+    pub(super) fn claim(&mut self, wanted: &str) -> String {
         let legal = legal(wanted);
         let mut name = legal.clone();
         while !self.taken.insert(name.clone()) {
@@ -29,7 +29,10 @@ impl Names {
     }
 
     /// A name that is legal as it stands keeps it, whatever comes before it.
-    pub fn claim_all(&mut self, wanted: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+    pub(super) fn claim_all(
+        &mut self,
+        wanted: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Vec<String> {
         let wanted: Vec<_> = wanted.into_iter().collect();
         let keeps = |name: &str| legal(name) == name && self.taken.insert(name.to_owned());
         let kept: Vec<bool> = wanted.iter().map(AsRef::as_ref).map(keeps).collect();

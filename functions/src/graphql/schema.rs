@@ -8,12 +8,14 @@ use async_graphql::dynamic::{
     Scalar, Schema, SchemaBuilder, Type, TypeRef,
 };
 use async_graphql::{Result, Value};
-use datablock_shared::model::{ID, json};
+use datablock_model::limits::MAX_MAP_TYPES;
+use datablock_model::{ID, json};
 use heck::ToUpperCamelCase;
 use indexmap::IndexMap;
 
 use super::links::{Link, LinkKind};
-use super::lists::{self, Listing, Page, SCALARS};
+use super::lists;
+use super::lists::{Listing, Page, SCALARS};
 use super::names::Names;
 use super::shape::Shape;
 use super::source::Source;
@@ -24,13 +26,11 @@ const RECORD: &str = "Record";
 const SDL: &str = "_sdl";
 const OWN_SCALARS: [(&str, &str); 2] =
     [("BigInt", "A whole number of up to 64 bits."), ("JSON", "Any JSON value.")];
-/// Maps past this many in a project stay JSON.
-const MAX_MAP_TYPES: usize = 1_000;
 
 /// A record, as its fields' resolvers are given it.
 struct Row(usize);
 
-pub fn build(sources: &[Arc<Source>]) -> SchemaBuilder {
+pub(super) fn build(sources: &[Arc<Source>]) -> SchemaBuilder {
     let mut builder = Builder::new(sources);
     let links = Link::all(sources);
     for table in 0..sources.len() {

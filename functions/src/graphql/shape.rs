@@ -1,16 +1,14 @@
 //! The narrowest type that holds every value of a column.
 
+use datablock_model::limits::{MAX_MAP_DEPTH, MAX_MAP_FIELDS};
 use indexmap::IndexMap;
 use serde_json::Value;
 
-/// A map with more keys is a dictionary, whose keys are data and not fields.
-const MAX_MAP_FIELDS: usize = 200;
-const MAX_NESTING: usize = 20;
 /// Up to here a double holds every integer.
 const MAX_EXACT_DOUBLE: u64 = 1 << 53;
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub enum Shape {
+pub(super) enum Shape {
     /// Only nulls so far.
     #[default]
     Unknown,
@@ -28,7 +26,7 @@ pub enum Shape {
 
 impl Shape {
     /// Widens it to hold a cell's canonical JSON.
-    pub fn take_cell(&mut self, cell: &str) {
+    pub(super) fn take_cell(&mut self, cell: &str) {
         match self {
             Self::Mixed => {}
             _ if cell.starts_with('"') => self.widen(Self::String),
@@ -40,7 +38,7 @@ impl Shape {
     }
 
     /// The scalar that stands for it, where it has no better type.
-    pub fn scalar(&self) -> &'static str {
+    pub(super) fn scalar(&self) -> &'static str {
         match self {
             Self::Boolean => "Boolean",
             Self::String => "String",
@@ -52,7 +50,7 @@ impl Shape {
     }
 
     fn take(&mut self, value: &Value, depth: usize) {
-        if *self == Self::Unknown && depth < MAX_NESTING {
+        if *self == Self::Unknown && depth < MAX_MAP_DEPTH {
             match value {
                 Value::Array(_) => *self = Self::List(Box::default()),
                 Value::Object(_) => *self = Self::Map(IndexMap::new()),

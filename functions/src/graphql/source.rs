@@ -3,20 +3,19 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use datablock_shared::model::Column;
-use datablock_shared::query::Origin;
-use datablock_shared::tables::{Head, Select, Slot, Table};
-use datablock_shared::{Kind, Project, Result};
+use datablock_model::limits::MAX_GRAPHQL_PROJECT_BYTES;
+use datablock_model::query::Origin;
+use datablock_model::{Column, Kind, Result};
+use datablock_store::project::Project;
+use datablock_store::{Select, Store, TableView};
 use futures::future::try_join_all;
 use indexmap::IndexMap;
 
 use super::shape::Shape;
 
-/// What a function has the memory for, since a schema is inferred from every cell.
-const MAX_PROJECT_BYTES: usize = 64 * 1024 * 1024;
 const TABLES_AT_ONCE: usize = 4;
 
-pub struct Source {
+pub(super) struct Source {
     pub name: String,
     /// What a cursor into it depends on.
     pub origin: Origin,
@@ -24,7 +23,7 @@ pub struct Source {
     pub columns: IndexMap<String, Cells>,
 }
 
-pub struct Cells {
+pub(super) struct Cells {
     pub shape: Shape,
     column: Column,
     /// Each row that has a cell, and where that is in the column's text.
@@ -33,17 +32,15 @@ pub struct Cells {
 
 impl Source {
     /// In the order of their names. A table that this instance has seen unchanged costs no read.
-    pub async fn all(project: &Project) -> Result<Vec<Arc<Self>>> {
-        let (_, heads) = project.heads().await?;
-        let tables = try_join_all(heads.into_iter().map(|head| open(project, head))).await?;
-        let mut tables: Vec<Table> = tables.into_iter().flatten().collect();
-        tables.sort_by(|a, b| a.name().cmp(b.name()));
-        let bases = tables.iter().flat_map(|table| &table.base);
-        check_size(bases.flat_map(|base| &base.snapshot.packs).map(|pack| pack.text_bytes).sum())?;
+    pub(super) async fn all(project: &Project) -> Result<Vec<Arc<Self>>> {
+        let tables = project.tables().open_all().await?;
+        check_size(tables.iter().map(TableView::snapshot_bytes).sum())?;
         // The size of the records written since is known only once they are read.
         let (mut sources, mut bytes) = (Vec::new(), 0);
         for tables in tables.chunks(TABLES_AT_ONCE) {
-            for source in try_join_all(tables.iter().map(Self::read)).await? {
+            for source in
+                try_join_all(tables.iter().map(|table| Self::read(&project.store, table))).await?
+            {
                 bytes +=
                     source.columns.values().map(|cells| cells.column.text().len()).sum::<usize>();
                 check_size(bytes)?;
@@ -53,14 +50,14 @@ impl Source {
         Ok(sources)
     }
 
-    pub fn row(&self, id: u64) -> Option<usize> {
+    pub(super) fn row(&self, id: u64) -> Option<usize> {
         self.ids.binary_search(&id).ok()
     }
 
-    async fn read(table: &Table) -> Result<Arc<Self>> {
-        let origin = Origin::of(table);
+    async fn read(store: &Store, table: &TableView) -> Result<Arc<Self>> {
+        let origin = table.origin();
         let key = origin.version();
-        if let Some(source) = table.store.cache.get(key) {
+        if let Some(source) = store.cache.get(key) {
             return Ok(source);
         }
         let rows = table.read(Select::All).await?;
@@ -75,30 +72,17 @@ impl Source {
         };
         let weight =
             8 * source.ids.len() + source.columns.values().map(Cells::weight).sum::<usize>();
-        Ok(if rows.is_current {
-            table.store.cache.put(key, weight, source)
-        } else {
-            Arc::new(source)
-        })
+        Ok(if rows.is_current { store.cache.put(key, weight, source) } else { Arc::new(source) })
     }
 }
 
 fn check_size(bytes: usize) -> Result<()> {
-    if bytes <= MAX_PROJECT_BYTES {
+    if bytes <= MAX_GRAPHQL_PROJECT_BYTES {
         return Ok(());
     }
     Err(Kind::TableTooLarge.because(format!(
-        "GraphQL serves a project of up to {MAX_PROJECT_BYTES} bytes. Read this one with query_records."
+        "GraphQL serves a project of up to {MAX_GRAPHQL_PROJECT_BYTES} bytes. Read this one with query_records."
     )))
-}
-
-/// A table that follows a dataset is looked up again, together with the dataset.
-async fn open(project: &Project, head: Head) -> Result<Option<Table>> {
-    let name = project.store.labels(&head).await?.name;
-    if head.is_following() {
-        return project.find_table(&name).await;
-    }
-    project.store.open(&Slot { project: project.id, name, head: Some(head), dataset: None }).await
 }
 
 impl Cells {
@@ -114,7 +98,7 @@ impl Cells {
     }
 
     /// A row's cell as canonical JSON, which is `null` where it is missing.
-    pub fn get(&self, row: usize) -> &str {
+    pub(super) fn get(&self, row: usize) -> &str {
         match self.spans.binary_search_by_key(&row, |(row, _)| *row as usize) {
             Ok(at) => {
                 &self.column.text()[self.spans[at].1.start as usize..self.spans[at].1.end as usize]

@@ -1,20 +1,22 @@
 //! Who may call a route.
 
 use cookie::Cookie;
-use datablock_shared::project::Visitor;
-use datablock_shared::{Channel, Kind, Result};
+use datablock_model::{Channel, Kind, Result};
+use datablock_store::project::Visitor;
+use headers::authorization::Bearer;
+use headers::{Authorization, HeaderMapExt};
 use lambda_http::http::HeaderMap;
-use lambda_http::http::header::{AUTHORIZATION, COOKIE};
+use lambda_http::http::header::COOKIE;
 
-use crate::route::{Caller, Route};
-use crate::secret::SecretSource;
-use crate::token::{Claims, Role};
+use super::route::{Caller, Route};
+use super::secret::SecretSource;
+use super::token::{Claims, Role};
 
 const TOKEN_COOKIE: &str = "datablock_token";
 
-/// What a caller who was let in is to the project in the path.
+/// On what terms a caller was let in to the project in the path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub(super) enum Access {
     Owner,
     /// Let in by a viewer's token, and so must change nothing.
     Viewer,
@@ -24,20 +26,25 @@ pub enum Standing {
 
 /// The valid tokens that a request carries.
 #[derive(Default)]
-pub struct Credentials {
+pub(super) struct Credentials {
     tokens: Vec<Claims>,
     /// Whether a valid cookie was set aside, because another site could have made a browser send it.
     has_forgeable_cookie: bool,
 }
 
 impl Credentials {
-    pub async fn of(route: &Route, headers: &HeaderMap, source: &SecretSource) -> Result<Self> {
-        let (bearer, cookies) = (bearer(headers), Vec::from_iter(cookies(headers)));
+    pub(super) async fn of(
+        route: &Route,
+        headers: &HeaderMap,
+        source: &SecretSource,
+    ) -> Result<Self> {
+        let (bearer, cookies) =
+            (headers.typed_get::<Authorization<Bearer>>(), Vec::from_iter(cookies(headers)));
         if !route.reads_tokens() || (bearer.is_none() && cookies.is_empty()) {
             return Ok(Self::default());
         }
         let secrets = source.get().await?;
-        let mut tokens = Vec::from_iter(bearer.and_then(|token| secrets.verify(token)));
+        let mut tokens = Vec::from_iter(bearer.and_then(|token| secrets.verify(token.token())));
         let mut cookies = cookies.iter().filter_map(|cookie| secrets.verify(cookie.value()));
         // Another site can make a browser send the cookie, but not this header.
         if route.writes() && !headers.contains_key("x-requested-with") {
@@ -47,22 +54,23 @@ impl Credentials {
         Ok(Self { tokens, has_forgeable_cookie: false })
     }
 
-    pub fn holds_in(&self, role: Role, channel: Option<&Channel>) -> bool {
+    pub(super) fn holds_in(&self, role: Role, channel: Option<&Channel>) -> bool {
         let is_for = |token: &Claims| token.role == role && token.channel.as_ref() == channel;
         channel.is_some() && self.tokens.iter().any(is_for)
     }
 }
 
-/// Lets the caller in, or refuses them.
-pub fn authorise(
+/// Lets the caller in, or refuses them. A viewer may call a write only if it `may_be_no_op`.
+pub(super) fn authorise(
     route: &Route,
+    may_be_no_op: bool,
     channel: Option<&Channel>,
     credentials: &Credentials,
-) -> Result<Standing> {
+) -> Result<Access> {
     let Credentials { tokens, has_forgeable_cookie } = credentials;
     let holds = |role| tokens.iter().any(|token| token.role == role);
     let holds_here = |role| credentials.holds_in(role, channel);
-    let is_open_to_viewers = !route.writes() || route.is_no_op.is_some();
+    let is_open_to_viewers = !route.writes() || may_be_no_op;
     let (is_allowed, needed) = match route.caller {
         Caller::Anyone => (true, "no"),
         Caller::Owner => (
@@ -74,10 +82,10 @@ pub fn authorise(
     };
     if is_allowed {
         Ok(match route.caller {
-            _ if holds_here(Role::Owner) => Standing::Owner,
-            Caller::Owner => Standing::Viewer,
-            _ if holds_here(Role::Viewer) && !route.writes() => Standing::Viewer,
-            _ => Standing::Visitor(Visitor {
+            _ if holds_here(Role::Owner) => Access::Owner,
+            Caller::Owner => Access::Viewer,
+            _ if holds_here(Role::Viewer) && !route.writes() => Access::Viewer,
+            _ => Access::Visitor(Visitor {
                 is_writing: route.writes(),
                 has_credentials: !tokens.is_empty() || *has_forgeable_cookie,
             }),
@@ -90,11 +98,6 @@ pub fn authorise(
     } else {
         Err(Kind::Unauthorized.because(format!("This needs a valid token for {needed}.")))
     }
-}
-
-fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
 }
 
 fn cookies(headers: &HeaderMap) -> impl Iterator<Item = Cookie<'_>> {

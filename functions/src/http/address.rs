@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
-use datablock_shared::model::Digest;
+use datablock_model::Digest;
 use lambda_http::request::RequestContext;
 use lambda_http::{Request, RequestExt};
 
@@ -13,7 +13,7 @@ const VIEWER_ADDRESS: &str = "cloudfront-viewer-address";
 
 /// A header counts only from a proxy that knows the key. Anyone else could use it to escape their
 /// own rate limit, or to spend another address's.
-pub fn of(request: &Request, proxy_key: Option<&str>) -> IpAddr {
+pub(super) fn of(request: &Request, proxy_key: Option<&str>) -> IpAddr {
     let header = |name| request.headers().get(name)?.to_str().ok();
     // Comparing digests takes no longer for a nearly right key.
     let keys = proxy_key.zip(header(PROXY_KEY));

@@ -2,38 +2,35 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::time::Duration;
 
-use datablock_shared::deadline::Deadline;
-use datablock_shared::model::{Digest, Grid};
-use datablock_shared::project::Visitor;
-use datablock_shared::rate_limit::{Allowance, Spender, Usage};
-use datablock_shared::tables::{Rows, Select, Table};
-use datablock_shared::{Channel, Error, Kind, Project, Result, Store};
+use datablock_model::{Channel, Deadline, Digest, Error, Grid, Result};
+use datablock_store::project::{Allowance, Project, Spender, Usage, Visitor};
+use datablock_store::{Rows, Select, Store, TableView};
+use headers::{ETag, HeaderMapExt, IfNoneMatch};
 use lambda_http::http::Method;
-use lambda_http::http::header::{ACCEPT_ENCODING, HeaderName, IF_NONE_MATCH};
+use lambda_http::http::header::ACCEPT_ENCODING;
 use lambda_http::request::RequestContext;
 use lambda_http::{Request, RequestExt};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use tokio::time::Instant;
 
-use super::access::{self, Credentials, Standing};
-use super::overflow::{self, Upload};
-use super::{Function, Payload, Reply, address, params};
-use crate::bucket::Bucket;
-use crate::route::Route;
-use crate::settings::Settings;
-use crate::token::Role;
+use super::access::{Access, Credentials};
+use super::bucket::Bucket;
+use super::overflow::Upload;
+use super::reply::{Payload, Reply};
+use super::route::Route;
+use super::settings::Settings;
+use super::token::Role;
+use super::{access, address, overflow, params};
 
 pub struct Call {
     pub route: &'static Route,
     pub store: Store,
     pub settings: Arc<Settings>,
     bucket: Option<Arc<dyn Bucket>>,
-    deadline: Instant,
+
     request: Request,
-    standing: Standing,
+    access: Access,
     project: Option<Project>,
     allowance: Option<Allowance>,
 }
@@ -65,7 +62,7 @@ impl Call {
     /// unchanged, neither the caller's copy nor this instance's needs to be made again.
     pub async fn reply_from<T>(
         &self,
-        table: &Table,
+        table: &TableView,
         select: Select<'_>,
         render: impl FnOnce(&Grid) -> Result<Reply<T>>,
     ) -> Result<Reply<T>> {
@@ -76,7 +73,7 @@ impl Call {
     pub async fn reply_at<T>(
         &self,
         version: Digest,
-        table: &Table,
+        table: &TableView,
         select: Select<'_>,
         render: impl FnOnce(&Grid) -> Result<Reply<T>>,
     ) -> Result<Reply<T>> {
@@ -102,7 +99,7 @@ impl Call {
     }
 
     pub fn deadline(&self) -> Deadline {
-        self.store.db.deadline()
+        self.store.deadline()
     }
 
     pub fn request_id(&self) -> String {
@@ -114,36 +111,43 @@ impl Call {
         }
     }
 
-    pub(super) fn new(function: &Function, request: Request, patience: Duration) -> Self {
-        Self {
-            route: function.route,
-            store: function.store.for_request(patience),
-            settings: function.settings.clone(),
-            bucket: function.bucket.clone(),
-            deadline: Instant::now() + patience,
-            request,
-            standing: Standing::Visitor(Visitor::default()),
-            project: None,
-            allowance: None,
-        }
+    /// Whether the caller has an owner's token for the project in the path.
+    pub fn is_owner(&self) -> bool {
+        self.access == Access::Owner
     }
 
-    pub(super) async fn authorise(&mut self) -> Result<()> {
+    pub(super) fn is_viewer(&self) -> bool {
+        self.access == Access::Viewer
+    }
+
+    pub(super) fn new(
+        route: &'static Route,
+        store: Store,
+        settings: Arc<Settings>,
+        bucket: Option<Arc<dyn Bucket>>,
+        request: Request,
+    ) -> Self {
+        let access = Access::Visitor(Visitor::default());
+        Self { route, store, settings, bucket, request, access, project: None, allowance: None }
+    }
+
+    pub(super) async fn authorise(&mut self, may_be_no_op: bool) -> Result<()> {
         let (channel, headers) = (self.channel(), self.request.headers());
         let credentials = Credentials::of(self.route, headers, &self.settings.secrets).await?;
-        self.standing = access::authorise(self.route, channel.as_ref().ok(), &credentials)?;
+        self.access =
+            access::authorise(self.route, may_be_no_op, channel.as_ref().ok(), &credentials)?;
         if self.route.is_for_project() {
             let channel = channel?;
-            let project = match self.standing {
-                Standing::Owner if self.settings.register_on_first_use => {
+            let project = match self.access {
+                Access::Owner if self.settings.register_on_first_use => {
                     self.store.project_or_new(&channel)
                 }
-                Standing::Owner | Standing::Viewer => self.store.project(&channel),
-                Standing::Visitor(visitor) => self.store.project(&channel).visited_by(visitor),
+                Access::Owner | Access::Viewer => self.store.project(&channel),
+                Access::Visitor(visitor) => self.store.project(&channel).visited_by(visitor),
             };
-            let is_write = self.route.writes() && self.standing != Standing::Viewer;
-            let spender = match self.standing {
-                Standing::Owner => Spender::Owner,
+            let is_write = self.route.writes() && self.access != Access::Viewer;
+            let spender = match self.access {
+                Access::Owner => Spender::Owner,
                 // A teacher who uses the app is a visitor, but may sit at the class's address.
                 _ if credentials.holds_in(Role::Viewer, Some(&channel)) => Spender::Viewer,
                 _ => Spender::Visitors(address::of(
@@ -155,18 +159,6 @@ impl Call {
             self.project = Some(self.allowance.into_iter().fold(project, Project::limited_to));
         }
         Ok(())
-    }
-
-    /// Runs the route's handler, unless that would let a viewer into one that writes.
-    pub(super) async fn handle(&self) -> Result<Payload> {
-        if self.standing != Standing::Viewer || !self.route.writes() {
-            return (self.route.handle)(self).await;
-        }
-        match self.route.is_no_op {
-            Some(is_no_op) if is_no_op(self).await? => Ok(Reply::done()?.into()),
-            _ => Err(Kind::Forbidden
-                .because("This would add data to the project, which only its owner may do.")),
-        }
     }
 
     /// Gives a read its `ETag`, answers 304 if the caller has that already, compresses, and turns
@@ -182,7 +174,7 @@ impl Call {
         }
         let bucket =
             self.bucket.as_deref().ok_or_else(|| overflow::refusal(self.accepts_gzip()))?;
-        let upload = Upload::of(&payload, bucket, &self.store, self.deadline).await?;
+        let upload = Upload::of(&payload, bucket, &self.store).await?;
         let redirect = upload.redirect(bucket, &self.store);
         if let Some(tag) = payload.tag() {
             self.store.cache.put(self.cache_key(tag), size_of::<Upload>(), upload);
@@ -212,7 +204,7 @@ impl Call {
         }
     }
 
-    /// A tag may stand for the body alone, while the query also decides a download's name.
+    /// The query is part of it, since two replies with one body can differ in their download's name.
     fn cache_key(&self, tag: Digest) -> Digest {
         let query = self.request.uri().query().unwrap_or_default();
         Digest::of(format!("{tag} {} {query}", self.accepts_gzip()))
@@ -225,23 +217,18 @@ impl Call {
     }
 
     fn has_copy(&self, tag: Digest) -> bool {
-        let wanted = format!("\"{tag}\"");
+        let held = self.request.headers().typed_get::<IfNoneMatch>();
+        let current = format!("\"{tag}\"").parse::<ETag>().ok();
         self.route.method == Method::GET
-            && self.list(IF_NONE_MATCH).any(|held| held.trim_start_matches("W/") == wanted)
+            && held.zip(current).is_some_and(|(held, current)| !held.precondition_passes(&current))
     }
 
     fn accepts_gzip(&self) -> bool {
-        self.list(ACCEPT_ENCODING).any(|entry| {
+        let lines = self.request.headers().get_all(ACCEPT_ENCODING).into_iter();
+        lines.filter_map(|line| line.to_str().ok()).flat_map(|line| line.split(',')).any(|entry| {
             let (coding, weight) = entry.split_once(';').unwrap_or((entry, ""));
             let is_refused = weight.trim().trim_start_matches("q=").parse() == Ok(0.0);
             coding.trim().eq_ignore_ascii_case("gzip") && !is_refused
         })
-    }
-
-    /// The entries of a header that is a comma-separated list.
-    fn list(&self, name: HeaderName) -> impl Iterator<Item = &str> {
-        let lines =
-            self.request.headers().get_all(name).into_iter().filter_map(|line| line.to_str().ok());
-        lines.flat_map(|line| line.split(',')).map(str::trim)
     }
 }

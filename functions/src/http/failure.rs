@@ -1,12 +1,12 @@
 //! Errors as replies.
 
-use datablock_shared::{Error, Kind};
+use datablock_model::{Error, Kind};
 use lambda_http::http::StatusCode;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Payload;
-use crate::route::Route;
+use super::reply::Payload;
+use super::route::Route;
 
 /// The body of every reply that is not a success.
 #[derive(Serialize, JsonSchema)]
@@ -31,7 +31,9 @@ impl Failure<'_> {
             _ => &error.message,
         };
         let reason = error.kind;
-        let kind = route.map_or(reason, |route| shown_as(route, reason));
+        let borrowed =
+            route.and_then(|route| route.shown_as).filter(|(_, of)| of.contains(&reason));
+        let kind = borrowed.map_or(reason, |(shown, _)| shown);
         let body =
             serde_json::to_vec(&Failure { msg, kind, reason, request_id }).unwrap_or_default();
         let payload = Payload::new(status(error.kind), body.into())
@@ -46,23 +48,6 @@ impl Failure<'_> {
 
     pub(super) fn is_about_input(kind: Kind) -> bool {
         matches!(status(kind), StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE)
-    }
-}
-
-/// App Lab's data browser shows a few types of failure for each action, and drops the rest unseen.
-/// So a refusal that it would drop borrows a type that it shows.
-fn shown_as(route: &Route, reason: Kind) -> Kind {
-    use Kind::*;
-    match (route.name, reason) {
-        ("import_csv", BadRequest | BodyTooLarge | MaxColumnsExceeded | TableTooLarge) => {
-            ImportFailed
-        }
-        ("import_csv" | "preview_csv", MaxRecordLengthExceeded | MaxRowsExceeded) => ImportFailed,
-        ("coerce_column", BadRequest | MaxRecordLengthExceeded | TableTooLarge) => {
-            CannotConvertColumnType
-        }
-        ("create_table", BadRequest | BodyTooLarge) => TableNameInvalid,
-        _ => reason,
     }
 }
 

@@ -3,19 +3,19 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use datablock_shared::world::Millis;
-use datablock_shared::{Error, Kind};
+use datablock_model::time::Millis;
+use datablock_model::{Error, Kind};
 use lambda_http::http::StatusCode;
 use serde_json::{Value, json};
 
-use super::{Call, Payload};
-use crate::settings;
+use super::call::Call;
+use super::reply::Payload;
+use crate::env;
 
 /// Where CloudWatch files this stack's metrics. Without it there are none.
-static NAMESPACE: LazyLock<Option<String>> =
-    LazyLock::new(|| settings::optional("DATABLOCK_METRICS"));
+static NAMESPACE: LazyLock<Option<String>> = LazyLock::new(|| env::optional("DATABLOCK_METRICS"));
 
-pub fn request(call: &Call, payload: &Payload, error: Option<&Error>, duration: Duration) {
+pub(super) fn request(call: &Call, payload: &Payload, error: Option<&Error>, duration: Duration) {
     let cost = call.store.cost();
     let mut line = json!({
         "route": call.route.name,
@@ -32,9 +32,8 @@ pub fn request(call: &Call, payload: &Payload, error: Option<&Error>, duration: 
     if let Some(error) = error {
         line["error"] = json!(error.kind);
         match error.kind {
-            Kind::Internal | Kind::DataDamaged => line["cause"] = error.message.as_str().into(),
-            Kind::Busy | Kind::OutcomeUnknown => {
-                line["cause"] = call.store.db.explain(error).into();
+            Kind::Internal | Kind::DataDamaged | Kind::Busy | Kind::OutcomeUnknown => {
+                line["cause"] = call.store.explain(error).into();
             }
             // Other messages quote what the student sent.
             _ => {}

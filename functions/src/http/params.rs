@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::io::Read;
 
-use datablock_shared::error::quoted;
-use datablock_shared::model::{Mistake, extent};
-use datablock_shared::{Error, Kind, Result};
+use datablock_model::json::{Mistake, extent};
+use datablock_model::limits::{MAX_BODY_BYTES, MAX_JSON_DEPTH, MAX_JSON_VALUES, MAX_UPLOAD_BYTES};
+use datablock_model::{Error, Kind, Result, quoted};
 use flate2::read::MultiGzDecoder;
 use lambda_http::Request;
 use lambda_http::http::Method;
@@ -14,17 +14,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::route::Input;
-
-/// The most that a body may be once inflated.
-pub const MAX_BODY_BYTES: usize = 1024 * 1024;
-/// The same, for a route that takes whole tables.
-pub const MAX_UPLOAD_BYTES: usize = 24 * 1024 * 1024;
+use super::route::Input;
 
 #[derive(Deserialize, JsonSchema)]
-pub struct NoParams {}
+pub(crate) struct NoParams {}
 
-pub fn parse<P: DeserializeOwned + JsonSchema>(request: &Request, input: Input) -> Result<P> {
+pub(super) fn parse<P: DeserializeOwned + JsonSchema>(
+    request: &Request,
+    input: Input,
+) -> Result<P> {
     let query = request.uri().query().unwrap_or_default();
     match input {
         Input::Query | Input::Csv => from_query(query, false),
@@ -35,7 +33,7 @@ pub fn parse<P: DeserializeOwned + JsonSchema>(request: &Request, input: Input) 
     }
 }
 
-pub fn body(request: &Request, input: Input) -> Result<Cow<'_, [u8]>> {
+pub(super) fn body(request: &Request, input: Input) -> Result<Cow<'_, [u8]>> {
     let limit = if input.is_upload() { MAX_UPLOAD_BYTES } else { MAX_BODY_BYTES };
     let sent: &[u8] = request.body();
     let body = match request
@@ -67,10 +65,10 @@ fn from_json<P: DeserializeOwned + JsonSchema>(body: &[u8], input: Input) -> Res
         return Err(bad("The body must be a JSON object."));
     }
     if input != Input::Tree && extent::has_too_many_values(text) {
-        if extent::is_deeper(text, extent::MAX_DEPTH) {
+        if extent::is_deeper(text, MAX_JSON_DEPTH) {
             return Err(bad("The body has lists or objects nested too deeply."));
         }
-        let message = format!("This action takes a body of up to {} values.", extent::MAX_VALUES);
+        let message = format!("This action takes a body of up to {} values.", MAX_JSON_VALUES);
         return Err(Kind::BodyTooLarge.because(message));
     }
     serde_json::from_str(text).map_err(|cause| {

@@ -4,9 +4,8 @@ use std::io::Write;
 use std::marker::PhantomData;
 
 use bytes::Bytes;
-use datablock_shared::deadline::Deadline;
-use datablock_shared::model::Digest;
-use datablock_shared::{Error, Result};
+use datablock_model::limits::MAX_LAMBDA_BYTES;
+use datablock_model::{Deadline, Digest, Error, Result};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use lambda_http::http::header::{
@@ -18,8 +17,6 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 
-/// Lambda's limit on an event and on a response, each with its JSON envelope.
-pub const MAX_LAMBDA_BYTES: usize = 6 * 1024 * 1024;
 /// Room for the envelope and the headers, of which a file's name is the longest.
 const ENVELOPE_BYTES: usize = 4 * 1024;
 const MIN_GZIP_BYTES: usize = 1024;
@@ -46,7 +43,7 @@ impl<T: JsonSchema> Media for T {
     }
 }
 
-pub struct Csv;
+pub(crate) struct Csv;
 
 impl Media for Csv {
     const CONTENT_TYPE: &'static str = "text/csv; charset=utf-8";

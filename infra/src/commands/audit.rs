@@ -1,14 +1,16 @@
 use anyhow::{Result, ensure};
-use datablock_shared::audit;
+use comfy_table::CellAlignment;
+use datablock_store::audit;
 use indicatif::HumanBytes;
 
+use super::report;
 use super::report::Output;
 use super::target::{Purpose, Target};
 
 /// Counts the items of each facet, and the bytes that sharing the library saves.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  datablock stats --table datablock-production --json")]
-pub struct Stats {
+pub(super) struct Stats {
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
@@ -16,28 +18,32 @@ pub struct Stats {
 }
 
 impl Stats {
-    pub async fn run(self) -> Result<()> {
-        let stats = self.target.open(Purpose::Read).await?.stats().await?;
+    pub(super) async fn run(self) -> Result<()> {
+        let stats = self.target.open(Purpose::Read).await?.audit().stats().await?;
         self.output.report(&stats, describe(&stats))
     }
 }
 
 fn describe(stats: &audit::Stats) -> String {
     let row = |name: &str, tally: &audit::Tally| {
-        format!("{name:<10}{:>12}{:>14}\n", tally.items, HumanBytes(tally.bytes).to_string())
+        [name.to_owned(), tally.items.to_string(), HumanBytes(tally.bytes).to_string()]
     };
-    let rows: String = stats.facets.iter().map(|(name, tally)| row(name, tally)).collect();
+    let facets = stats.facets.iter().map(|(name, tally)| row(name, tally));
+    let header = ["facet", "items", "size"].map(str::to_owned);
+    let mut table =
+        report::table([header].into_iter().chain(facets).chain([row("total", &stats.total)]));
+    table
+        .column_iter_mut()
+        .skip(1)
+        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     format!(
-        "{:<10}{:>12}{:>14}\n{rows}{}\n\
+        "{}\n\n\
          Erased projects: {}\n\
          Undo points: {}\n\
          Tables that follow a dataset: {}\n\
          Tables edited over a dataset: {}\n\
          Saved by sharing: {}",
-        "facet",
-        "items",
-        "size",
-        row("total", &stats.total),
+        table.trim_fmt(),
         stats.erased_projects,
         stats.undo_points,
         stats.following_tables,
@@ -49,7 +55,7 @@ fn describe(stats: &audit::Stats) -> String {
 /// Checks every count, block and checksum, and that nothing is orphaned. It writes nothing.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  datablock verify --table datablock-production")]
-pub struct Verify {
+pub(super) struct Verify {
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
@@ -57,8 +63,9 @@ pub struct Verify {
 }
 
 impl Verify {
-    pub async fn run(self) -> Result<()> {
-        let verdict = self.target.open(Purpose::Read).await?.verify().await?;
+    pub(super) async fn run(self) -> Result<()> {
+        let verdict =
+            datablock_library::audit::verify(&self.target.open(Purpose::Read).await?).await?;
         let audit::Verdict { items, projects, problems, changing } = &verdict;
         let mut lines: Vec<String> = problems.iter().map(ToString::to_string).collect();
         lines.extend(

@@ -2,13 +2,13 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use datablock_shared::Channel;
-use datablock_shared::migration::{Pipeline, Then};
+use datablock_migrate::firebase::{Confirmed, Job, Selection, Shard, Sources, migrate};
+use datablock_migrate::loader::{Loader, Then};
+use datablock_migrate::report::Report;
+use datablock_model::Channel;
 
 use super::report::Output;
 use super::target::{Purpose, Target};
-use crate::migrate::firebase::{Confirmed, Job, Selection, Shard, Sources, migrate};
-use crate::migrate::report::Report;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,7 +19,7 @@ Examples:
 /// Loads a Realtime Database backup, or one channel's export. Run it again to resume or catch up.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Firebase {
+pub(super) struct Firebase {
     /// JSON, plain or gzipped. `-` is standard input.
     file: PathBuf,
     /// The library's export, if FILE does not hold it or is a pipe.
@@ -66,7 +66,7 @@ pub struct Firebase {
 }
 
 impl Firebase {
-    pub async fn run(self) -> Result<()> {
+    pub(super) async fn run(self) -> Result<()> {
         let listed = match &self.channels {
             Some(path) => Some(Selection::read_list(path)?),
             None => self.channel.as_ref().map(|channel| [channel.to_string()].into()),
@@ -105,12 +105,12 @@ impl Firebase {
             (true, false) => Purpose::Read,
             (true, true) => Purpose::Change,
         };
-        let pipeline = Pipeline::new(&self.target.open(purpose).await?, self.max_write_units);
+        let loader = Loader::new(&self.target.open(purpose).await?, self.max_write_units);
         Ok(match (self.verify, self.switch) {
-            (false, false) => Job::Load(pipeline, Then::Stay),
-            (false, true) => Job::Load(pipeline, Then::Switch),
-            (true, false) => Job::Verify(pipeline),
-            (true, true) => Job::VerifyAndSwitch(pipeline),
+            (false, false) => Job::Load(loader, Then::Stay),
+            (false, true) => Job::Load(loader, Then::Switch),
+            (true, false) => Job::Verify(loader),
+            (true, true) => Job::VerifyAndSwitch(loader),
         })
     }
 

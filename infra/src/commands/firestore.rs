@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use datablock_shared::Channel;
-use datablock_shared::migration::Pipeline;
+use datablock_migrate::firestore::{Client, Confirmed, Database, Migration, Pass, Token};
+use datablock_migrate::loader::Loader;
+use datablock_migrate::report::{Note, Report};
+use datablock_model::Channel;
 
 use super::report::{Output, print};
 use super::target::{Purpose, Target};
 use crate::data_folder;
-use crate::migrate::firestore::{Client, Confirmed, Database, Migration, Pass, Token};
-use crate::migrate::report::{Note, Report};
 
 /// A watch that only warned could fall behind for days, while it looked alive.
 const MAX_FAILED_PASSES: u32 = 5;
@@ -25,7 +25,7 @@ Example:
 /// Loads a Firestore database into a project, or applies what has changed since the last run.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
-pub struct Firestore {
+pub(super) struct Firestore {
     /// The database's REST address, which ends in /documents.
     url: Database,
     /// The project, which must be new or empty the first time.
@@ -60,12 +60,12 @@ pub struct Firestore {
 }
 
 impl Firestore {
-    pub async fn run(self) -> Result<()> {
+    pub(super) async fn run(self) -> Result<()> {
         let token = self.token_file.clone().map_or(Token::Environment, Token::File);
         data_folder::create(self.target.folder()?)?;
         let migration = Migration {
             client: Client::new(self.url.clone(), token)?,
-            pipeline: Pipeline::new(&self.target.open(Purpose::Add).await?, self.max_write_units),
+            loader: Loader::new(&self.target.open(Purpose::Add).await?, self.max_write_units),
             channel: self.channel.clone(),
             journal_folder: self.target.folder()?.to_owned(),
         };
@@ -103,11 +103,11 @@ impl Firestore {
         pass.notes.iter().try_for_each(|note| report.add(self.channel.as_str(), note))?;
         match self.watch && self.output.json {
             true => print(serde_json::to_string(pass)?),
-            false => self.output.report(pass, self.in_words(pass)?),
+            false => self.output.report(pass, self.describe(pass)?),
         }
     }
 
-    fn in_words(&self, pass: &Pass) -> Result<String> {
+    fn describe(&self, pass: &Pass) -> Result<String> {
         let Pass {
             documents,
             tables,

@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use datablock_shared::model::Grid;
-use datablock_shared::nested::Batch;
-use datablock_shared::query::read_csv_with_warnings;
-use datablock_shared::{Channel, Project, csv};
+use datablock_files::nested::Batch;
+use datablock_files::{csv, text};
+use datablock_model::{Channel, Grid};
+use datablock_store::project::Project;
 use serde_json::json;
 
 use super::report::Output;
@@ -18,7 +18,7 @@ Examples:
 /// Replaces a table with a CSV file, or appends the nested records of a .json file to their tables.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Import {
+pub(super) struct Import {
     file: PathBuf,
     /// The project, which is registered as private if it is new.
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
@@ -33,7 +33,7 @@ pub struct Import {
 }
 
 impl Import {
-    pub async fn run(self) -> Result<()> {
+    pub(super) async fn run(self) -> Result<()> {
         let stem = || self.file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let name = self.name.clone().unwrap_or_else(stem);
         match self.file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) {
@@ -44,7 +44,7 @@ impl Import {
 
     async fn import_csv(&self, name: &str) -> Result<()> {
         let grid = read_csv(&self.file)?;
-        self.project().await?.import(name, &grid).await?;
+        self.project().await?.table(name).import(&grid).await?;
         let report = json!({"table_name": name, "records": grid.rows()});
         self.output.report(&report, format_args!("Imported {} records into {name:?}.", grid.rows()))
     }
@@ -52,9 +52,9 @@ impl Import {
     async fn import_json(&self, name: &str) -> Result<()> {
         let cannot_read = || format!("Cannot read {}", self.file.display());
         let bytes = std::fs::read(&self.file).with_context(cannot_read)?;
-        let text = str::from_utf8(&bytes).context("Save it as UTF-8").with_context(cannot_read)?;
-        let batch = Batch::read_file(text, name).with_context(cannot_read)?;
-        let ids = self.project().await?.import_nested(&batch).await?;
+        let text = text::decode(&bytes).with_context(cannot_read)?;
+        let batch = Batch::read_file(&text, name).with_context(cannot_read)?;
+        let ids = self.project().await?.tables().import_nested(&batch).await?;
         if self.name.is_some() && !ids.is_empty() && !ids.contains_key(name) {
             eprintln!("warning: --name was not used, since the file names its own tables.");
         }
@@ -66,8 +66,8 @@ impl Import {
 
     async fn project(&self) -> Result<Project> {
         let store = self.target.open(Purpose::Add).await?;
-        if store.project_state(self.channel.digest()).await?.is_none() {
-            store.register_private(&self.channel).await?;
+        if store.projects().state(self.channel.digest()).await?.is_none() {
+            store.projects().register_private(&self.channel).await?;
             eprintln!(
                 "The project {} is new, and private until set_access opens it.",
                 self.channel
@@ -79,7 +79,7 @@ impl Import {
 
 /// Reads a CSV file, and says on standard error what may surprise.
 fn read_csv(file: &Path) -> Result<Grid> {
-    let read = || anyhow::Ok(read_csv_with_warnings(csv::text(&std::fs::read(file)?)?)?);
+    let read = || anyhow::Ok(csv::read_with_warnings(&std::fs::read(file)?)?);
     let (grid, warnings) = read().with_context(|| format!("Cannot read {}", file.display()))?;
     for warning in warnings {
         eprintln!("warning: {warning}");

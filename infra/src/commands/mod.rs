@@ -18,6 +18,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+pub use report::Output;
+
 const EXAMPLES: &str = "\
 Examples:
   datablock serve
@@ -35,10 +37,10 @@ enum Command {
     Import(import::Import),
     /// Manages the library's datasets.
     #[command(subcommand)]
-    Library(library::Library),
+    Library(library::LibraryCommand),
     /// Answers a complaint, an abuse report or a request for data.
     #[command(subcommand)]
-    Project(project::Project),
+    Project(project::ProjectCommand),
     Rollout(rollout::Rollout),
     /// Brings projects over from Firebase.
     #[command(subcommand)]

@@ -1,9 +1,9 @@
 use std::io::ErrorKind;
 
 use anyhow::{Context, Result, bail};
-use datablock_functions::secret::SecretSource;
-use datablock_functions::settings::{self, Settings};
-use datablock_shared::rate_limit::RateLimits;
+use datablock_functions::env;
+use datablock_functions::http::{SecretSource, Settings, rate_limits};
+use datablock_store::project::RateLimits;
 use url::Url;
 
 use super::report;
@@ -13,7 +13,7 @@ use crate::serve::{Gateway, connections, demo, origins, schedule};
 /// Serves every route on 127.0.0.1, and runs the scheduled work.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  datablock serve --port 8080 --data .datablock")]
-pub struct Serve {
+pub(super) struct Serve {
     /// 0 takes any free port.
     #[arg(long, default_value_t = 8080)]
     port: u16,
@@ -31,7 +31,7 @@ pub struct Serve {
 }
 
 impl Serve {
-    pub async fn run(self) -> Result<()> {
+    pub(super) async fn run(self) -> Result<()> {
         let listener = match connections::listen(self.port) {
             Err(error) if error.kind() == ErrorKind::AddrInUse => {
                 bail!("Port {} is in use. Choose another with --port.", self.port)
@@ -42,13 +42,9 @@ impl Serve {
         let secrets = self.target.secrets()?;
         let settings = Settings {
             secrets: SecretSource::Given(secrets.clone()),
-            rate_limits: if self.no_rate_limit {
-                RateLimits::NONE
-            } else {
-                settings::rate_limits()?
-            },
+            rate_limits: if self.no_rate_limit { RateLimits::NONE } else { rate_limits()? },
             register_on_first_use: self.register_on_first_use,
-            proxy_key: settings::optional("DATABLOCK_PROXY_KEY"),
+            proxy_key: env::optional("DATABLOCK_PROXY_KEY"),
             bucket_url: None,
             server_timing: true,
             is_local: true,

@@ -7,7 +7,7 @@ use crate::engine;
 /// Deletes expired undo points, abandoned staging and erased projects now.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  datablock sweep --table datablock-production")]
-pub struct Sweep {
+pub(super) struct Sweep {
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
@@ -15,7 +15,7 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    pub async fn run(self) -> Result<()> {
+    pub(super) async fn run(self) -> Result<()> {
         let swept = self.target.open(Purpose::Change).await?.sweep().await?;
         if let Some(file) = self.target.database()? {
             engine::compact(&file).await?;

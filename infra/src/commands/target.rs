@@ -3,18 +3,18 @@
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use aws_config::BehaviorVersion;
-use datablock_functions::settings;
-use datablock_functions::token::Secrets;
-use datablock_shared::world::{Clock, Random};
-use datablock_shared::{Store, db};
+use aws_config::{BehaviorVersion, SdkConfig};
+use datablock_dynamo::{Db, Random};
+use datablock_functions::env;
+use datablock_functions::http::Secrets;
+use datablock_store::{Clock, Store};
 
 use crate::{data_folder, engine};
 
 const DEFAULT_FOLDER: &str = ".datablock";
 
 #[derive(clap::Args)]
-pub struct Target {
+pub(super) struct Target {
     /// The folder of the embedded store [default: .datablock]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
@@ -25,7 +25,7 @@ pub struct Target {
 
 /// What a command means to do with its store.
 #[derive(Clone, Copy)]
-pub enum Purpose {
+pub(super) enum Purpose {
     Read,
     /// Change what is there.
     Change,
@@ -36,13 +36,13 @@ pub enum Purpose {
 }
 
 impl Target {
-    pub fn is_embedded(&self) -> bool {
+    pub(super) fn is_embedded(&self) -> bool {
         self.table.is_none()
     }
 
     /// A success in the wrong store is false comfort. So a mistyped folder is not taken for an
     /// empty one, and a command that writes says where.
-    pub async fn open(&self, purpose: Purpose) -> Result<Store> {
+    pub(super) async fn open(&self, purpose: Purpose) -> Result<Store> {
         let (store, name) = match &self.table {
             Some(table) => open_table(table).await?,
             None => self.open_folder(purpose).await?,
@@ -54,23 +54,23 @@ impl Target {
     }
 
     /// `DATABLOCK_SECRET`, or else the data folder's own secret, which is made on first use.
-    pub fn secrets(&self) -> Result<Secrets> {
-        let secret = match settings::optional("DATABLOCK_SECRET") {
+    pub(super) fn secrets(&self) -> Result<Secrets> {
+        let secret = match env::optional("DATABLOCK_SECRET") {
             Some(secret) => secret,
             None if self.is_embedded() => data_folder::secret(self.folder()?)?,
             None => bail!("Set DATABLOCK_SECRET to the secret of the table's stack."),
         };
-        Ok(Secrets::new(&secret, settings::optional("DATABLOCK_PREVIOUS_SECRET").as_deref())?)
+        Ok(Secrets::new(&secret, env::optional("DATABLOCK_PREVIOUS_SECRET").as_deref())?)
     }
 
     /// The embedded store's file, once it is open.
-    pub fn database(&self) -> Result<Option<PathBuf>> {
+    pub(super) fn database(&self) -> Result<Option<PathBuf>> {
         self.is_embedded().then(|| Ok(data_folder::database_path(self.folder()?))).transpose()
     }
 
     /// It may not exist yet.
-    pub fn folder(&self) -> Result<&Path> {
-        let unmentioned = settings::optional("DATABLOCK_TABLE").filter(|_| self.is_embedded());
+    pub(super) fn folder(&self) -> Result<&Path> {
+        let unmentioned = env::optional("DATABLOCK_TABLE").filter(|_| self.is_embedded());
         match (&self.data, unmentioned) {
             (Some(folder), _) => Ok(folder),
             (None, None) => Ok(Path::new(DEFAULT_FOLDER)),
@@ -88,8 +88,8 @@ impl Target {
                 || data_folder::database_path(folder).exists(),
             "There is no store in {name}. Name one with --data or --table."
         );
-        let store = connect(engine::open(&data_folder::database(folder)?)?, engine::TABLE)?;
-        store.db.create_table().await?;
+        let store = connect(&engine::open(&data_folder::database(folder)?)?, engine::TABLE)?;
+        store.create_table().await?;
         Ok((store, format!("the folder {name}")))
     }
 }
@@ -97,14 +97,14 @@ impl Target {
 async fn open_table(table: &str) -> Result<(Store, String)> {
     let config = aws_config::load_defaults(BehaviorVersion::v2026_12_14()).await;
     let region = config.region().context("No AWS region is configured. Set AWS_REGION.")?;
-    let store = connect((&config).into(), table)?;
+    let store = connect(&config, table)?;
     // DynamoDB's own errors name no table, and `serve` would not meet one until a request.
-    if let Err(error) = store.rollout().await {
-        bail!("Cannot read the table {table}: {}", store.db.explain(&error));
+    if let Err(error) = store.rollout().percent().await {
+        bail!("Cannot read the table {table}: {}", store.explain(&error));
     }
     Ok((store, format!("the table {table} in {region}")))
 }
 
-fn connect(config: aws_sdk_dynamodb::config::Builder, table: &str) -> Result<Store> {
-    Ok(Store::new(db::client(config), table, Clock::system(), Random::system()?))
+fn connect(config: &SdkConfig, table: &str) -> Result<Store> {
+    Ok(Store::new(Db::new(config, table, Random::system()?), Clock::system()))
 }

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use datablock_functions::token::Role;
-use datablock_shared::Channel;
+use datablock_functions::http::Role;
+use datablock_model::Channel;
 
 use super::report::Output;
 use super::target::Target;
@@ -10,7 +10,7 @@ use super::target::Target;
 /// Prints a token.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  datablock token --role owner --channel demo")]
-pub struct Token {
+pub(super) struct Token {
     #[arg(long, value_parser = ["owner", "viewer", "librarian", "admin"])]
     role: String,
     /// The project, for an owner or a viewer.
@@ -26,7 +26,7 @@ pub struct Token {
 }
 
 impl Token {
-    pub fn run(self) -> Result<()> {
+    pub(super) fn run(self) -> Result<()> {
         let role = serde_json::from_value(self.role.as_str().into())?;
         let needs_channel = matches!(role, Role::Owner | Role::Viewer);
         ensure!(

@@ -4,15 +4,15 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use axum::body::{Body, Bytes};
 use axum::extract::{Query, Request};
-use axum::http::header::{ETAG, IF_NONE_MATCH, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{ETAG, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use datablock_functions::bucket::{Bucket, LINK_LIFETIME};
-use datablock_functions::http::Payload;
-use datablock_shared::model::Digest;
-use datablock_shared::world::Millis;
-use datablock_shared::{Result, Store};
+use datablock_functions::http::{Bucket, LINK_LIFETIME, Payload};
+use datablock_model::time::Millis;
+use datablock_model::{Digest, Result};
+use datablock_store::Store;
 use futures::future::BoxFuture;
+use headers::{ETag, HeaderMapExt, IfNoneMatch};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -60,7 +60,8 @@ impl LocalBucket {
         let Object { headers, body } = self.objects().get(&key).cloned().ok_or(refusal)?;
         // S3's tag is a digest of the object too, and not the tag that the route gave.
         let tag = format!("\"{key}\"");
-        Ok(match asked.get(IF_NONE_MATCH).is_some_and(|held| *held == tag) {
+        let held = asked.typed_get::<IfNoneMatch>().zip(tag.parse::<ETag>().ok());
+        Ok(match held.is_some_and(|(held, current)| !held.precondition_passes(&current)) {
             true => (StatusCode::NOT_MODIFIED, [(ETAG, tag)]).into_response(),
             false => {
                 let more = [(ETAG, tag), (X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned())];

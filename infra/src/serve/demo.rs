@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use datablock_functions::token::{Role, Secrets};
-use datablock_shared::model::Canonical;
-use datablock_shared::model::Grid;
-use datablock_shared::{Channel, Store, csv};
+use datablock_files::csv;
+use datablock_functions::http::{Role, Secrets};
+use datablock_library::Library;
+use datablock_model::json::Canonical;
+use datablock_model::{Channel, Grid};
+use datablock_store::Store;
 use serde_json::{Value, json};
 
 const CHANNEL: &str = "demo";
@@ -22,23 +24,25 @@ const DATASETS: [(&str, &str); 3] = [
 /// Does nothing after the first start, and replaces nothing that was published before it.
 pub async fn create(store: &Store) -> Result<()> {
     let channel: Channel = CHANNEL.parse()?;
-    if store.project_state(channel.digest()).await?.is_some() {
+    if store.projects().state(channel.digest()).await?.is_some() {
         return Ok(());
     }
     for (name, text) in DATASETS {
-        if store.dataset(name).await?.is_none() {
-            store.publish(name, &grid(text)?).await?;
+        if store.datasets().get(name).await?.is_none() {
+            Library::of(&store).dataset(name).publish(&grid(text)?).await?;
         }
     }
-    if serde_json::from_str::<Value>(&store.manifest().await?)?["tables"] == json!([]) {
-        store.set_manifest(&serde_json::from_str(MANIFEST)?).await?;
+    if serde_json::from_str::<Value>(&Library::of(&store).manifest().text().await?)?["tables"]
+        == json!([])
+    {
+        Library::of(&store).manifest().set(&serde_json::from_str(MANIFEST)?).await?;
     }
-    store.register(&channel).await?;
+    store.projects().register(&channel).await?;
     let project = store.project(&channel);
-    project.import("Pets", &grid(PETS)?).await?;
-    project.set_key_value("high score", &Canonical::of(1250)).await?;
-    project.set_key_value("greeting", &Canonical::of("Hello, class!")).await?;
-    Ok(project.add_shared_table("Planets").await?)
+    project.table("Pets").import(&grid(PETS)?).await?;
+    project.keys().set("high score", &Canonical::of(1250)).await?;
+    project.keys().set("greeting", &Canonical::of("Hello, class!")).await?;
+    Ok(project.table("Planets").add_from_library().await?)
 }
 
 pub fn links(url: &str, secrets: &Secrets) -> Result<String> {

@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use axum::http::header::{CONTENT_ENCODING, COOKIE, HOST};
 use axum::http::request::Parts;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use datablock_functions::route::Route;
+use datablock_functions::http::Route;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 

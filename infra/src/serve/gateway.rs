@@ -8,16 +8,16 @@ use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::response::Response;
-use datablock_functions::bucket::Bucket;
-use datablock_functions::http::{Failure, Function, MAX_LAMBDA_BYTES};
-use datablock_functions::route::{Overflow, Route};
-use datablock_functions::routes;
-use datablock_functions::settings::Settings;
-use datablock_shared::{Error, Kind, Result, Store};
+use datablock_functions::api;
+use datablock_functions::http::{Bucket, Endpoint, Failure, Function, Overflow, Settings};
+use datablock_model::limits::MAX_LAMBDA_BYTES;
+use datablock_model::{Error, Kind, Result};
+use datablock_store::Store;
 use futures::StreamExt;
 use tokio::time::timeout;
 
-use super::bucket::{self, LocalBucket};
+use super::bucket;
+use super::bucket::LocalBucket;
 use super::connections::STALL_TIMEOUT;
 use super::event::{event, path_parameters};
 
@@ -35,14 +35,14 @@ impl Gateway {
     pub fn new(store: &Store, settings: Settings) -> Self {
         let bucket = Arc::new(LocalBucket::new(store));
         let settings = Arc::new(settings);
-        let function = |route: &'static Route| Function {
-            route,
+        let function = |endpoint: &'static Endpoint| Function {
+            endpoint,
             store: store.another_instance(),
             settings: settings.clone(),
-            bucket: (route.overflow == Overflow::Redirect)
+            bucket: (endpoint.route.overflow == Overflow::Redirect)
                 .then(|| bucket.clone() as Arc<dyn Bucket>),
         };
-        Self { functions: routes::all().map(function).collect(), bucket, store: store.clone() }
+        Self { functions: api::endpoints().map(function).collect(), bucket, store: store.clone() }
     }
 
     pub fn bucket(&self) -> Arc<LocalBucket> {
@@ -65,23 +65,26 @@ impl Gateway {
         let request_id = self.store.new_id().to_string();
         let (parts, body) = request.into_parts();
         let (function, body) = (self.function(&parts), read(body).await);
-        let route = function.as_ref().ok().map(|function| function.route);
+        let route = function.as_ref().ok().map(|function| &function.endpoint.route);
         let response = async { invoke(function?, &parts, &body?, &request_id).await }.await;
         let refusal = |error| Failure::payload(route, &error, &request_id).into_response();
         to_axum(response.unwrap_or_else(refusal))
     }
 
     fn function(&self, parts: &Parts) -> Result<&Function> {
-        let on_path =
-            |function: &&Function| path_parameters(function.route, parts.uri.path()).is_some();
+        let on_path = |function: &&Function| {
+            path_parameters(&function.endpoint.route, parts.uri.path()).is_some()
+        };
         let function = self
             .functions
             .iter()
-            .filter(|function| function.route.method == parts.method)
+            .filter(|function| function.endpoint.route.method == parts.method)
             .find(on_path);
         function.ok_or_else(|| match self.functions.iter().find(on_path) {
-            Some(other) => Kind::RouteNotFound
-                .because(format!("This path takes {}, not {}.", other.route.method, parts.method)),
+            Some(other) => Kind::RouteNotFound.because(format!(
+                "This path takes {}, not {}.",
+                other.endpoint.route.method, parts.method
+            )),
             None => {
                 Kind::RouteNotFound.because("There is no such route. /openapi.json lists them.")
             }
@@ -95,7 +98,7 @@ async fn invoke(
     body: &[u8],
     request_id: &str,
 ) -> Result<Response<lambda_http::Body>> {
-    let event = event(function.route, parts, body, request_id).to_string();
+    let event = event(&function.endpoint.route, parts, body, request_id).to_string();
     if event.len() > MAX_LAMBDA_BYTES {
         return Err(too_large());
     }

@@ -8,6 +8,5 @@ mod gateway;
 pub mod origins;
 pub mod schedule;
 
-pub use event::event;
-pub use event::path_parameters;
+pub use event::{event, path_parameters};
 pub use gateway::Gateway;

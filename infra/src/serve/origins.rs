@@ -13,8 +13,7 @@ use axum::http::header::{
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{AppendHeaders, IntoResponse, Response};
-use datablock_shared::error::quoted;
-use datablock_shared::{Kind, Result};
+use datablock_model::{Kind, Result, quoted};
 use url::{Host, Url};
 
 use super::gateway::refusal;
@@ -23,7 +22,7 @@ use super::gateway::refusal;
 const METHODS: &str = "GET, POST, PUT, DELETE";
 const HEADERS: &str =
     "authorization, content-encoding, content-type, if-none-match, x-csrf-token, x-requested-with";
-const EXPOSED: &str = "content-disposition, etag, retry-after, server-timing";
+const EXPOSED: &str = "content-disposition, etag, retry-after, server-timing, undo-point";
 
 /// Reads the value of `--allow-origin`.
 pub fn parse(text: &str) -> Result<Url, &'static str> {

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use datablock_functions::scheduled::{refresh, sweep};
-use datablock_functions::sources::Fetcher;
-use datablock_shared::{Error, Result, Store};
+use datablock_functions::events::{refresh, sweep};
+use datablock_library::refresh::Fetcher;
+use datablock_model::{Error, Result};
+use datablock_store::Store;
 use tokio::time::MissedTickBehavior;
 
 use crate::engine;

@@ -26,15 +26,15 @@ const ACTIONS: [(Action, usize); 12] = [
     (GetKeyValue, 1),
     (SetKeyValue, 1),
 ];
-pub const DELAY: Duration = Duration::from_millis(5);
+pub(crate) const DELAY: Duration = Duration::from_millis(5);
 const PATIENCE: Duration = Duration::from_millis(700);
 
 /// The name under which the cost model finds a figure.
-pub fn figure(action: Action, rows: usize, design: Design, what: &str) -> String {
+pub(crate) fn figure(action: Action, rows: usize, design: Design, what: &str) -> String {
     format!("{}, {rows} rows, {}: {what}", action.name(), design.name())
 }
 
-pub async fn run(_: &Context) -> Result<Section> {
+pub(crate) async fn run(_: &Context) -> Result<Section> {
     let rig = Rig::start().await;
     let mut datasets = Vec::new();
     for rows in SIZES {

@@ -5,15 +5,17 @@
 //! are not atomic, and it is spared the token check and the gateway's event.
 
 use anyhow::{Context, Result, bail, ensure};
-use datablock_shared::db::{Db, Item, Key, Range, Write};
-use datablock_shared::model::{Digest, Record};
-use datablock_shared::{Channel, csv};
+use datablock_dynamo::{Db, Item, Key, Write};
+use datablock_files::csv;
+use datablock_model::Generation;
+use datablock_model::{Channel, Digest, Record};
+use datablock_store::schema::{index, key, range};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-pub struct Baseline<'a> {
+pub(crate) struct Baseline<'a> {
     db: &'a Db,
     project: &'a str,
 }
@@ -37,20 +39,20 @@ struct Pair {
 }
 
 impl<'a> Baseline<'a> {
-    pub fn project(db: &'a Db, channel: &'a Channel) -> Self {
+    pub(crate) fn project(db: &'a Db, channel: &'a Channel) -> Self {
         Self { db, project: channel.as_str() }
     }
 
-    pub fn library(db: &'a Db) -> Self {
+    pub(crate) fn library(db: &'a Db) -> Self {
         Self { db, project: "library" }
     }
 
-    pub async fn register(&self) -> Result<()> {
+    pub(crate) async fn register(&self) -> Result<()> {
         self.put(self.key("about"), &json!({})).await
     }
 
     /// Takes a route's parameters, and gives its reply.
-    pub async fn call(&self, route: &str, params: &Value) -> Result<String> {
+    pub(crate) async fn call(&self, route: &str, params: &Value) -> Result<String> {
         let text = |name: &str| params[name].as_str().unwrap_or_default();
         let (table, id) = (text("table_name"), params["record_id"].as_u64().unwrap_or_default());
         let record = || Record::parse(&params["record_json"].to_string());
@@ -73,7 +75,7 @@ impl<'a> Baseline<'a> {
     }
 
     /// Into a table that does not exist yet, so that there are no old rows to delete.
-    pub async fn import_csv(&self, table: &str, text: &str) -> Result<()> {
+    pub(crate) async fn import_csv(&self, table: &str, text: &str) -> Result<()> {
         let grid = csv::read(text, &csv::ColumnTypes::new())?.grid;
         self.db.get::<Value>(self.key("about")).await?;
         let rows = grid.records().map(|(id, record)| Row { id, json: record.to_json(id) });
@@ -102,7 +104,7 @@ impl<'a> Baseline<'a> {
         let old = self.own_table(table).await?;
         let id = old.as_ref().map_or(0, |old| old.last_id) + 1;
         let counter = TableItem { last_id: id, is_shared: false };
-        let counter = Write::put(Item::new(self.table_key(table), &counter)?);
+        let counter = Write::put(index::item(self.table_key(table), &counter)?);
         let counter = match old {
             Some(old) => counter.only_if_equal("last_id", old.last_id),
             None => counter.only_if_absent(),
@@ -165,14 +167,14 @@ impl<'a> Baseline<'a> {
         let item: TableItem =
             self.with_project(self.table_key(table)).await?.context("No table")?;
         let owner = if item.is_shared { &Self::library(self.db) } else { self };
-        Ok(self.db.list(Range::generation(owner.partition(table))).await?)
+        Ok(self.db.list(range::generation(owner.partition(table))).await?)
     }
 
     /// The table, copied from the library if it was shared.
     async fn own_table(&self, table: &str) -> Result<Option<TableItem>> {
         let mut item: Option<TableItem> = self.with_project(self.table_key(table)).await?;
         if let Some(item) = item.as_mut().filter(|item| item.is_shared) {
-            let shared = Range::generation(Self::library(self.db).partition(table));
+            let shared = range::generation(Self::library(self.db).partition(table));
             self.put_rows(table, self.db.list::<Row>(shared).await?).await?;
             item.is_shared = false;
             self.put(self.table_key(table), item).await?;
@@ -188,7 +190,7 @@ impl<'a> Baseline<'a> {
     }
 
     async fn put(&self, key: Key, body: &impl Serialize) -> Result<()> {
-        Ok(self.db.write(Write::put(Item::new(key, body)?)).await.map(drop)?)
+        Ok(self.db.write(Write::put(index::item(key, body)?)).await.map(drop)?)
     }
 
     async fn put_rows(&self, table: &str, rows: impl IntoIterator<Item = Row>) -> Result<()> {
@@ -197,7 +199,7 @@ impl<'a> Baseline<'a> {
     }
 
     fn row_item(&self, table: &str, row: &Row) -> Result<Item> {
-        Ok(Item::new(self.row_key(table, row.id), row)?)
+        Ok(index::item(self.row_key(table, row.id), row)?)
     }
 
     fn key(&self, sort: &str) -> Key {
@@ -210,10 +212,10 @@ impl<'a> Baseline<'a> {
 
     /// No index lists a sort key of this kind.
     fn row_key(&self, table: &str, id: u64) -> Key {
-        Key { sort: format!("row#{id:06}"), ..Key::labels(self.partition(table)) }
+        Key { sort: format!("row#{id:06}"), ..key::table_metadata(self.partition(table)) }
     }
 
-    fn partition(&self, table: &str) -> Digest {
-        Digest::of_parts([self.project, table])
+    fn partition(&self, table: &str) -> Generation {
+        Generation(Digest::of_parts([self.project, table]))
     }
 }

@@ -12,7 +12,7 @@ const OURS: RGBColor = RGBColor(0, 128, 128);
 const OTHER: RGBColor = RGBColor(170, 176, 184);
 
 /// Horizontal bars of dollars, each with its label and whether it is ours.
-pub fn bars(title: &str, bars: &[(String, f64, bool)]) -> Result<String> {
+pub(crate) fn bars(title: &str, bars: &[(String, f64, bool)]) -> Result<String> {
     let mut svg = String::new();
     let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
     area.fill(&WHITE)?;

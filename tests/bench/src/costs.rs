@@ -47,7 +47,7 @@ const ITEMS: [&str; 8] = [
     "Backups",
 ];
 
-pub fn run(context: &Context) -> Result<Section> {
+pub(crate) fn run(context: &Context) -> Result<Section> {
     let mut table = Table::new([
         "Dollars a month",
         "Low:",

@@ -18,7 +18,7 @@ struct Measured {
     zip_mb: f64,
 }
 
-pub fn run() -> Result<Section> {
+pub(crate) fn run() -> Result<Section> {
     let mut measure = Command::new(".tools/sam/bin/python");
     let output = measure.arg("tests/deploy/measure.py").stderr(Stdio::inherit()).output();
     let output = output.context("Run tests/deploy/run first")?;
@@ -36,7 +36,7 @@ pub fn run() -> Result<Section> {
 }
 
 /// The megabytes that the template gives each binary.
-pub fn memory_sizes() -> Result<BTreeMap<String, f64>> {
+pub(crate) fn memory_sizes() -> Result<BTreeMap<String, f64>> {
     let template: Value = serde_yaml_ng::from_str(&fs::read_to_string("template.yaml")?)?;
     let usual = template["Globals"]["Function"]["MemorySize"].as_f64().context("No MemorySize")?;
     let size = |resource: &Value| {

@@ -14,7 +14,7 @@ const STUDENTS_A_GROUP: usize = 6;
 const COLUMNS: [&str; 2] = ["name", "APPEARANCES"];
 const TARGET: f64 = 20.0;
 
-pub async fn run(context: &Context) -> Result<Section> {
+pub(crate) async fn run(context: &Context) -> Result<Section> {
     let rig = Rig::start().await;
     rig.publish("marvel", &context.sample("marvel-characters.csv")?).await?;
     let mut table = Table::new([

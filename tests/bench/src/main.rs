@@ -21,9 +21,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use clap::{Parser, ValueEnum};
-use tempfile::TempDir;
-
 use report::{Figures, Section};
+use tempfile::TempDir;
 
 /// Measures, and prints the results as Markdown.
 #[derive(Parser)]

@@ -1,15 +1,16 @@
 //! Migrating a made-up backup of a gigabyte, and what that means for the terabyte.
 
+use datablock_store::schema::index;
 use std::fs::{self, File};
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context as _, Result, ensure};
-use datablock::migrate::firebase::{Job, Sources, Summary, migrate};
-use datablock::migrate::report::Report;
-use datablock_shared::Store;
-use datablock_shared::migration::{Pipeline, Then};
+use datablock_migrate::firebase::{Job, Sources, Summary, migrate};
+use datablock_migrate::loader::{Loader, Then};
+use datablock_migrate::report::Report;
+use datablock_store::Store;
 use datablock_tests::Stack;
 use datablock_tests::backup::Backup;
 use flate2::Compression;
@@ -56,7 +57,7 @@ struct Timed {
     output: Value,
 }
 
-pub async fn run(context: &Context) -> Result<Section> {
+pub(crate) async fn run(context: &Context) -> Result<Section> {
     let folder = tempfile::tempdir_in(&context.scratch)?;
     let [whole, tenth, fourfold, gzipped, library] =
         ["whole.json", "tenth.json", "fourfold.json", "whole.gz", "library.json"]
@@ -168,10 +169,9 @@ fn best<'a>(command: impl AsRef<[&'a str]>, runs: usize) -> Result<Timed> {
 /// Loads and verifies a backup on the engine. Gives both summaries and the bytes to be billed.
 async fn load(export: PathBuf) -> Result<(Summary, Summary, f64)> {
     let (store, sources) = (Stack::start().await.store, Sources { export, ..Sources::default() });
-    let (pipeline, report) =
-        (|| Pipeline::new(&store.another_instance(), None), Report::create(None)?);
-    let loaded = migrate(sources.clone(), Job::Load(pipeline(), Then::Stay), &report).await?;
-    let verified = migrate(sources, Job::Verify(pipeline()), &report).await?;
+    let (loader, report) = (|| Loader::new(&store.another_instance(), None), Report::create(None)?);
+    let loaded = migrate(sources.clone(), Job::Load(loader(), Then::Stay), &report).await?;
+    let verified = migrate(sources, Job::Verify(loader()), &report).await?;
     loaded.check().and(verified.check())?;
     Ok((loaded, verified, billed_bytes(&store).await? as f64))
 }
@@ -183,7 +183,7 @@ async fn billed_bytes(store: &Store) -> Result<usize> {
         for item in items {
             let entry = item.key.partition.len() + item.key.sort.len() + INDEX_KEY_BYTES;
             bytes +=
-                item.bytes() + OVERHEAD_BYTES + item.index_entries() * (entry + OVERHEAD_BYTES);
+                item.bytes() + OVERHEAD_BYTES + index::entries(&item) * (entry + OVERHEAD_BYTES);
         }
         if next.is_none() {
             return Ok(bytes);

@@ -25,7 +25,7 @@ struct Total {
     write_units: f64,
 }
 
-pub async fn run(_: &Context) -> Result<Section> {
+pub(crate) async fn run(_: &Context) -> Result<Section> {
     let mut table = Table::new([
         "Records:",
         "One by one, ms:",

@@ -6,10 +6,10 @@ use std::fmt::{self, Display};
 use anyhow::{Context, Result};
 
 /// Measured values that a later part builds on, by name.
-pub type Figures = BTreeMap<String, f64>;
+pub(crate) type Figures = BTreeMap<String, f64>;
 
 #[derive(Default)]
-pub struct Section {
+pub(crate) struct Section {
     pub markdown: String,
     pub figures: Figures,
     /// An SVG file's path from the page, and its text.
@@ -18,18 +18,18 @@ pub struct Section {
 
 impl Section {
     /// Adds a table or a paragraph.
-    pub fn with(mut self, block: impl Display) -> Self {
+    pub(crate) fn with(mut self, block: impl Display) -> Self {
         self.markdown += &format!("\n{}\n", block.to_string().trim_end());
         self
     }
 
-    pub fn figure(mut self, name: &str, value: f64) -> Self {
+    pub(crate) fn figure(mut self, name: &str, value: f64) -> Self {
         self.figures.insert(name.to_owned(), value);
         self
     }
 
     /// A page with this section between `<!-- name -->` and `<!-- /name -->`.
-    pub fn placed_in(&self, page: &str, name: &str) -> Result<String> {
+    pub(crate) fn placed_in(&self, page: &str, name: &str) -> Result<String> {
         let (start, end) = (format!("<!-- {name} -->\n"), format!("<!-- /{name} -->"));
         let (before, rest) = page.split_once(&start).with_context(|| format!("No {start}"))?;
         let (_, after) = rest.split_once(&end).with_context(|| format!("No {end}"))?;
@@ -38,10 +38,10 @@ impl Section {
 }
 
 /// A Markdown table. A column whose heading ends in `:` is aligned to the right.
-pub struct Table<const COLUMNS: usize>(String);
+pub(crate) struct Table<const COLUMNS: usize>(String);
 
 impl<const COLUMNS: usize> Table<COLUMNS> {
-    pub fn new(headings: [&str; COLUMNS]) -> Self {
+    pub(crate) fn new(headings: [&str; COLUMNS]) -> Self {
         let mut table = Self(String::new());
         table.row(headings.map(|heading| heading.trim_end_matches(':').to_owned()));
         table.row(
@@ -50,7 +50,7 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
         table
     }
 
-    pub fn row(&mut self, cells: [String; COLUMNS]) {
+    pub(crate) fn row(&mut self, cells: [String; COLUMNS]) {
         self.0 += &format!("| {} |\n", cells.join(" | "));
     }
 }
@@ -62,7 +62,7 @@ impl<const COLUMNS: usize> Display for Table<COLUMNS> {
 }
 
 /// About three digits of a small number, and the whole of a large one with its commas.
-pub fn number(value: f64) -> String {
+pub(crate) fn number(value: f64) -> String {
     if value < 99.95 {
         let decimals = if value < 9.995 { 2 } else { 1 };
         return format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').into();
@@ -73,6 +73,6 @@ pub fn number(value: f64) -> String {
 }
 
 /// How many times the first figure is the second.
-pub fn times(larger: f64, smaller: f64) -> String {
+pub(crate) fn times(larger: f64, smaller: f64) -> String {
     format!("{}×", number(larger / smaller))
 }

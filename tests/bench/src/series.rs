@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use datablock_shared::model::{Digest, Grid};
+use datablock_model::{Digest, Grid};
 use serde_json::{Value, json};
 
 use crate::side::{Design, Rig, Sample, Side};
@@ -12,7 +12,7 @@ const MIN_SAMPLES: usize = 5;
 const MAX_SAMPLES: usize = 300;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Action {
+pub(crate) enum Action {
     GetColumn,
     ReadRecords,
     /// The same, on a table that was written record by record.
@@ -30,21 +30,21 @@ pub enum Action {
 }
 
 /// A table's contents. The library has them too, under the same name.
-pub struct Dataset {
+pub(crate) struct Dataset {
     pub name: String,
     pub csv: String,
     pub grid: Grid,
 }
 
 impl Dataset {
-    pub async fn publish(rig: &Rig, name: &str, csv: String) -> Result<Self> {
+    pub(crate) async fn publish(rig: &Rig, name: &str, csv: String) -> Result<Self> {
         rig.publish(name, &csv).await?;
-        let grid = datablock_shared::csv::read(&csv, &Default::default())?.grid;
+        let grid = datablock_files::csv::read(&csv, &Default::default())?.grid;
         Ok(Self { name: name.to_owned(), grid, csv })
     }
 
     /// Eight columns of names, places, numbers and flags. A record is about 130 bytes of JSON.
-    pub async fn made_up(rig: &Rig, rows: usize) -> Result<Self> {
+    pub(crate) async fn made_up(rig: &Rig, rows: usize) -> Result<Self> {
         let mut random = fastrand::Rng::with_seed(1);
         let mut csv = String::from("player,town,year,points,share,active,badge,motto\n");
         for _ in 0..rows {
@@ -60,7 +60,7 @@ impl Dataset {
         Self::publish(rig, &format!("{rows} rows"), csv).await
     }
 
-    pub async fn import(&self, side: &Side) -> Result<Sample> {
+    pub(crate) async fn import(&self, side: &Side) -> Result<Sample> {
         side.call("import_csv", json!({"table_name": self.name, "table_data_csv": self.csv})).await
     }
 
@@ -75,19 +75,19 @@ impl Dataset {
 }
 
 /// The samples of one action on one design.
-pub struct Series {
+pub(crate) struct Series {
     samples: Vec<Sample>,
     first_reply: Digest,
 }
 
 impl Series {
-    /// Samples until `patience` is used up. `get_column` takes each column equally often.
-    pub async fn measure(
+    /// Samples until `timeout` is used up. `get_column` takes each column equally often.
+    pub(crate) async fn measure(
         rig: &Rig,
         design: Design,
         action: Action,
         dataset: &Dataset,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Self> {
         let side = rig.project(design).await?;
         rig.wire.without_delay(action.prepare(&side, dataset)).await?;
@@ -103,7 +103,7 @@ impl Series {
                 continue;
             }
             samples.push(sample);
-            let is_late = samples.len() >= MIN_SAMPLES && started.elapsed() > patience;
+            let is_late = samples.len() >= MIN_SAMPLES && started.elapsed() > timeout;
             if (is_late || samples.len() >= MAX_SAMPLES) && samples.len().is_multiple_of(round) {
                 break;
             }
@@ -112,45 +112,45 @@ impl Series {
     }
 
     /// Cold, warm and the baseline, which must all give the same reply.
-    pub async fn compare(
+    pub(crate) async fn compare(
         rig: &Rig,
         action: Action,
         dataset: &Dataset,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<[Self; 3]> {
         let [cold, warm, baseline] =
-            Design::ALL.map(|design| Self::measure(rig, design, action, dataset, patience));
+            Design::ALL.map(|design| Self::measure(rig, design, action, dataset, timeout));
         let all = [cold.await?, warm.await?, baseline.await?];
         let agree = all.iter().all(|series| series.first_reply == all[0].first_reply);
         ensure!(agree, "The designs answer {} differently", action.name());
         Ok(all)
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.samples.len()
     }
 
-    pub fn mean(&self, figure: impl Fn(&Sample) -> f64) -> f64 {
+    pub(crate) fn mean(&self, figure: impl Fn(&Sample) -> f64) -> f64 {
         self.samples.iter().map(figure).sum::<f64>() / self.len() as f64
     }
 
-    pub fn read_units(&self) -> f64 {
+    pub(crate) fn read_units(&self) -> f64 {
         self.mean(|sample| sample.cost.read_units)
     }
 
-    pub fn write_units(&self) -> f64 {
+    pub(crate) fn write_units(&self) -> f64 {
         self.mean(|sample| sample.cost.write_units)
     }
 
-    pub fn milliseconds(&self, percentile: usize) -> f64 {
+    pub(crate) fn milliseconds(&self, percentile: usize) -> f64 {
         self.percentile(percentile, |sample| sample.time)
     }
 
-    pub fn working_milliseconds(&self) -> f64 {
+    pub(crate) fn working_milliseconds(&self) -> f64 {
         self.percentile(50, |sample| sample.working_time)
     }
 
-    pub fn own_milliseconds(&self) -> f64 {
+    pub(crate) fn own_milliseconds(&self) -> f64 {
         self.percentile(50, |sample| sample.own_time)
     }
 
@@ -162,7 +162,7 @@ impl Series {
 }
 
 impl Action {
-    pub fn route(self) -> &'static str {
+    pub(crate) fn route(self) -> &'static str {
         match self {
             Self::GetColumn => "get_column",
             Self::ReadRecords | Self::ReadWritten => "read_records",
@@ -177,7 +177,7 @@ impl Action {
         }
     }
 
-    pub fn name(self) -> String {
+    pub(crate) fn name(self) -> String {
         match self {
             Self::ReadWritten => "`read_records` of written records".to_owned(),
             Self::FirstWrite => "First write to a library table".to_owned(),

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use datablock_shared::db::Cost;
+use datablock_dynamo::Cost;
 use datablock_tests::{Client, Stack};
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -17,7 +17,7 @@ use crate::wire::Wire;
 const GZIP: (usize, u32) = (1024, 3);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Design {
+pub(crate) enum Design {
     /// Datablock, on an instance that has served nothing.
     Cold,
     /// Datablock, on an instance that has served this table.
@@ -26,9 +26,9 @@ pub enum Design {
 }
 
 impl Design {
-    pub const ALL: [Self; 3] = [Self::Cold, Self::Warm, Self::Baseline];
+    pub(crate) const ALL: [Self; 3] = [Self::Cold, Self::Warm, Self::Baseline];
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Cold => "cold",
             Self::Warm => "warm",
@@ -38,7 +38,7 @@ impl Design {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Sample {
+pub(crate) struct Sample {
     pub time: Duration,
     /// The part of it not spent waiting for the engine.
     pub working_time: Duration,
@@ -50,23 +50,23 @@ pub struct Sample {
 }
 
 /// One engine, with a table for each design.
-pub struct Rig {
+pub(crate) struct Rig {
     pub wire: Wire,
     pub stack: Stack,
 }
 
 impl Rig {
-    pub async fn start() -> Self {
+    pub(crate) async fn start() -> Self {
         let (wire, stack) = Wire::start().await;
         Self { wire, stack }
     }
 
-    pub async fn publish(&self, name: &str, csv: &str) -> Result<()> {
+    pub(crate) async fn publish(&self, name: &str, csv: &str) -> Result<()> {
         self.stack.publish(name, csv).await;
         Baseline::library(&self.stack.store.db).import_csv(name, csv).await
     }
 
-    pub async fn project(&self, design: Design) -> Result<Side> {
+    pub(crate) async fn project(&self, design: Design) -> Result<Side> {
         let client = self.stack.project().await;
         Baseline::project(&self.stack.store.db, &client.channel).register().await?;
         Ok(Side { design, client, wire: self.wire.clone() })
@@ -74,18 +74,18 @@ impl Rig {
 }
 
 #[derive(Clone)]
-pub struct Side {
+pub(crate) struct Side {
     pub design: Design,
     pub client: Client,
     wire: Wire,
 }
 
 impl Side {
-    pub fn through(&self, instances: &Stack) -> Self {
+    pub(crate) fn through(&self, instances: &Stack) -> Self {
         Self { client: self.client.through(instances), ..self.clone() }
     }
 
-    pub async fn call(&self, route: &str, params: Value) -> Result<Sample> {
+    pub(crate) async fn call(&self, route: &str, params: Value) -> Result<Sample> {
         if self.design == Design::Baseline {
             let db = self.client.stack.store.db.metered();
             let baseline = Baseline::project(&db, &self.client.channel);

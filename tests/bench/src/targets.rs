@@ -29,7 +29,7 @@ impl Figure {
     }
 }
 
-pub async fn run(context: &Context) -> Result<Section> {
+pub(crate) async fn run(context: &Context) -> Result<Section> {
     use Figure::*;
     let rig = Rig::start().await;
     let marvel = Dataset::publish(&rig, "marvel", context.sample("marvel-characters.csv")?).await?;
@@ -112,6 +112,6 @@ fn microdollars(series: &Series) -> f64 {
     crate::prices::database(series.read_units(), series.write_units()) * 1e6
 }
 
-pub fn met(is_met: bool) -> String {
+pub(crate) fn met(is_met: bool) -> String {
     if is_met { "yes" } else { "**no**" }.to_owned()
 }

@@ -17,10 +17,11 @@ use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
 use aws_smithy_types::body::SdkBody;
 use aws_smithy_types::byte_stream::ByteStream;
 use aws_smithy_types::config_bag::ConfigBag;
+use datablock_model::Result;
 use datablock_tests::{Options, Stack};
 
 #[derive(Debug, Clone)]
-pub struct Wire {
+pub(crate) struct Wire {
     connector: SharedHttpConnector,
     state: Arc<Mutex<State>>,
 }
@@ -58,7 +59,7 @@ impl Stopwatch {
 
 impl Wire {
     /// A new table, and instances that reach it through the wire.
-    pub async fn start() -> (Self, Stack) {
+    pub(crate) async fn start() -> (Self, Stack) {
         let connector = aws_smithy_http_client::Connector::builder().build_http();
         let wire = Self { connector: SharedHttpConnector::new(connector), state: Arc::default() };
         let (shared, watcher) = (SharedHttpConnector::new(wire.clone()), wire.clone());
@@ -70,11 +71,11 @@ impl Wire {
         (wire, Stack::start().await.instances(options))
     }
 
-    pub fn set_delay(&self, delay: Duration) {
+    pub(crate) fn set_delay(&self, delay: Duration) {
         self.state().delay = delay;
     }
 
-    pub async fn without_delay<T>(&self, work: impl Future<Output = T>) -> T {
+    pub(crate) async fn without_delay<T>(&self, work: impl Future<Output = T>) -> T {
         let delay = std::mem::take(&mut self.state().delay);
         let output = work.await;
         self.set_delay(delay);
@@ -82,12 +83,12 @@ impl Wire {
     }
 
     /// The time so far inside the SDK, which encodes, signs, waits for the engine and decodes.
-    pub fn in_sdk(&self) -> Duration {
+    pub(crate) fn in_sdk(&self) -> Duration {
         self.state().in_sdk.total
     }
 
     /// The part of that spent waiting.
-    pub fn in_engine(&self) -> Duration {
+    pub(crate) fn in_engine(&self) -> Duration {
         self.state().in_engine.total
     }
 

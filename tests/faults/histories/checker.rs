@@ -56,7 +56,7 @@ struct State {
 struct Promises;
 
 /// Gives the requests about the first subject that breaks a promise.
-pub fn check(history: &History) -> Result<(), String> {
+pub(super) fn check(history: &History) -> Result<(), String> {
     let tables = history.tables.iter().cloned().map(Subject::Table);
     for subject in tables.chain(history.keys.iter().cloned().map(Subject::Key)) {
         let requests = history.requests.iter().filter(|it| subject.is_in(&it.action, history));

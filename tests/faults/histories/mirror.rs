@@ -7,18 +7,18 @@ use serde_json::{Value, json};
 
 use crate::simulation::{Instance, Outcome};
 
-pub struct Mirror {
+pub(super) struct Mirror {
     /// The table's name, and the cursor once there is one.
     params: Value,
     records: BTreeMap<u64, Value>,
 }
 
 impl Mirror {
-    pub fn new(table: &str) -> Self {
+    pub(super) fn new(table: &str) -> Self {
         Self { params: json!({"table_name": table}), records: BTreeMap::new() }
     }
 
-    pub async fn poll(&mut self, instance: &Instance) -> Option<()> {
+    pub(super) async fn poll(&mut self, instance: &Instance) -> Option<()> {
         let Outcome::Done(feed) = instance.call("get_changes", self.params.clone()).await else {
             return None;
         };
@@ -36,7 +36,7 @@ impl Mirror {
         Some(())
     }
 
-    pub async fn assert_catches_up(&mut self, instance: &Instance) {
+    pub(super) async fn assert_catches_up(&mut self, instance: &Instance) {
         self.poll(instance).await.unwrap();
         assert_eq!(self.records, self.read(instance).await.unwrap(), "the change feed missed some");
     }

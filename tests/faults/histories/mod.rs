@@ -12,8 +12,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
-use crate::simulation::{Fault, Outcome, Strikes, simulate};
 use record::History;
+
+use crate::simulation::{Fault, Outcome, Strikes, simulate};
 
 const QUICK_SET: u64 = 60;
 

@@ -10,13 +10,13 @@ use super::record::Request;
 use crate::model::{Cells, Records, Table, Tag, comparable};
 use crate::simulation::Outcome;
 
-pub const ROUTES: [&str; 3] = ["read_records", "query_records", "get_column"];
+pub(super) const ROUTES: [&str; 3] = ["read_records", "query_records", "get_column"];
 
 /// For each generation and id, the last write to that record, and what it replaced.
-pub type LastWrites = BTreeMap<(Tag, u64), (Tag, Option<Cells>)>;
+pub(super) type LastWrites = BTreeMap<(Tag, u64), (Tag, Option<Cells>)>;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Seen {
+pub(super) struct Seen {
     shown: Shown,
     /// The requests that were not acknowledged when the read began.
     unanswered: Vec<Tag>,
@@ -32,7 +32,7 @@ enum Shown {
 
 /// A read under way that is not explained yet. Its maps are by generation.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Read {
+pub(super) struct Read {
     seen: Arc<Seen>,
     /// The ids of the records that were never as shown.
     unexplained: BTreeMap<Tag, BTreeSet<u64>>,
@@ -41,7 +41,7 @@ pub struct Read {
 }
 
 impl Seen {
-    pub fn new(Request { action, outcome, .. }: &Request, unanswered: Vec<Tag>) -> Self {
+    pub(super) fn new(Request { action, outcome, .. }: &Request, unanswered: Vec<Tag>) -> Self {
         let shown = match outcome {
             Outcome::Done(Value::Null) if action.route == "get_column" => Shown::NoTable,
             Outcome::Done(Value::Array(cells)) if action.route == "get_column" => {
@@ -72,12 +72,16 @@ impl Seen {
 }
 
 impl Read {
-    pub fn new(seen: Arc<Seen>) -> Self {
+    pub(super) fn new(seen: Arc<Seen>) -> Self {
         Self { seen, unexplained: BTreeMap::new(), cells: BTreeMap::new() }
     }
 
     /// Takes in the table as it is now.
-    pub fn is_explained_by(&mut self, table: Option<&Table>, last_writes: &LastWrites) -> bool {
+    pub(super) fn is_explained_by(
+        &mut self,
+        table: Option<&Table>,
+        last_writes: &LastWrites,
+    ) -> bool {
         match (table, &self.seen.shown) {
             (Some(table), Shown::Records(shown)) => {
                 let all = || shown.keys().chain(table.records.keys()).copied().collect();

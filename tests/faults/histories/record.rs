@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
-use datablock_shared::world::DAY;
+use datablock_model::time::DAY;
 use fastrand::Rng;
 use futures::future::join_all;
 use serde_json::{Value, json};
@@ -30,10 +30,10 @@ const WRITES: [&str; 6] = [
 const UNCHECKED: [&str; 3] = ["export_csv", "project_has_data", "get_undo_points"];
 
 /// Counts calls and answers in the order in which they happened.
-pub type Tick = i64;
+pub(super) type Tick = i64;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Request {
+pub(super) struct Request {
     pub tag: Tag,
     pub action: Action,
     pub outcome: Outcome,
@@ -42,7 +42,7 @@ pub struct Request {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct History {
+pub(super) struct History {
     pub tables: Vec<String>,
     pub keys: Vec<String>,
     /// In the order of their tags.
@@ -69,7 +69,7 @@ struct Recorder<'a> {
     unknown: RefCell<Vec<(Tag, Vec<Call>)>>,
 }
 
-pub async fn history(world: &World) -> History {
+pub(super) async fn history(world: &World) -> History {
     let mut rng = world.rng();
     let recorder = Recorder {
         world,

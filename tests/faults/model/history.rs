@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::{Cells, Table, Tag, UNDO_DAYS};
 
 /// A column's old name and its new one.
-pub type Rename = Option<(String, String)>;
+pub(super) type Rename = Option<(String, String)>;
 
 /// A record as a write found it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct OldRecord {
+pub(crate) struct OldRecord {
     cells: Cells,
     /// How many reversible actions the table had been through.
     depth: usize,
@@ -17,7 +17,7 @@ pub struct OldRecord {
 
 /// The table just before a reversible action, and just after it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Around {
+pub(crate) struct Around {
     pub before: Table,
     pub after: Table,
 }
@@ -25,14 +25,14 @@ pub struct Around {
 impl Table {
     /// Called before a record is overwritten or deleted. The workload restores all that it can, so
     /// only a day's first write matters.
-    pub fn remember(&mut self, day: u64, id: u64) {
+    pub(crate) fn remember(&mut self, day: u64, id: u64) {
         if let Some(cells) = self.records.get(&id).cloned() {
             self.history.entry((day, id)).or_insert(OldRecord { cells, depth: self.lineage.len() });
         }
     }
 
     /// This table as the next generation.
-    pub fn after(mut self, tag: Tag, rename: Rename, is_undo: bool) -> Self {
+    pub(crate) fn after(mut self, tag: Tag, rename: Rename, is_undo: bool) -> Self {
         if let Some((from, to)) = &rename {
             for OldRecord { cells, .. } in self.history.values_mut() {
                 if !(is_undo && cells.contains_key(to)) {
@@ -47,7 +47,7 @@ impl Table {
     }
 
     /// With every replaced record back, and how many that changes.
-    pub fn restored(&self, today: u64) -> (Self, usize) {
+    pub(crate) fn restored(&self, today: u64) -> (Self, usize) {
         let mut table = self.clone();
         for (&(day, id), old) in self.history.iter().rev() {
             if today < day + UNDO_DAYS {
@@ -62,7 +62,7 @@ impl Table {
     }
 
     /// Without the action `undone`, unless the table does not stem from it.
-    pub fn reversed(&self, undone: Tag, around: &Around, tag: Tag) -> Option<Self> {
+    pub(crate) fn reversed(&self, undone: Tag, around: &Around, tag: Tag) -> Option<Self> {
         let Around { before, after } = around;
         let depth = self.lineage.iter().position(|(step, _)| *step == undone)?;
         let (own, later) = (&self.lineage[depth..=depth], &self.lineage[depth + 1..]);

@@ -6,22 +6,22 @@ mod workload;
 
 use std::collections::BTreeMap;
 
+use history::Around;
 use serde_json::{Map, Value, json};
 
-use history::Around;
-pub use table::{Cells, Records, Table};
-pub use workload::{DATASET, Workload};
+pub(crate) use table::{Cells, Records, Table};
+pub(crate) use workload::{DATASET, Workload};
 
 const MAX_TABLES: usize = 10;
 const UNDO_DAYS: u64 = 7;
 
 /// Tells an action from the others of its test.
-pub type Tag = usize;
+pub(crate) type Tag = usize;
 /// A reply, or the type of a refusal.
-pub type Verdict<T = Value> = Result<T, &'static str>;
+pub(crate) type Verdict<T = Value> = Result<T, &'static str>;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Action {
+pub(crate) struct Action {
     pub route: &'static str,
     pub params: Value,
     /// For `undo`, the action that made the point.
@@ -29,11 +29,11 @@ pub struct Action {
 }
 
 impl Action {
-    pub fn new(route: &'static str, params: Value) -> Self {
+    pub(crate) fn new(route: &'static str, params: Value) -> Self {
         Self { route, params, undoes: None }
     }
 
-    pub fn text(&self, name: &str) -> &str {
+    pub(crate) fn text(&self, name: &str) -> &str {
         self.params[name].as_str().unwrap_or_default()
     }
 
@@ -43,7 +43,7 @@ impl Action {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Model {
+pub(crate) struct Model {
     pub tables: BTreeMap<String, Slot>,
     pub keys: BTreeMap<String, Value>,
     /// Oldest first.
@@ -53,7 +53,7 @@ pub struct Model {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Slot {
+pub(crate) enum Slot {
     Following,
     Own(Table),
 }
@@ -65,7 +65,7 @@ struct Dataset {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Point {
+pub(crate) struct Point {
     pub tag: Tag,
     pub tables: Vec<(String, Option<Slot>)>,
     pub keys: Option<BTreeMap<String, Value>>,
@@ -76,14 +76,14 @@ pub struct Point {
 }
 
 impl Point {
-    pub fn holds_data(&self) -> bool {
+    pub(crate) fn holds_data(&self) -> bool {
         self.tables.iter().any(|(_, slot)| slot.is_some())
             || self.keys.as_ref().is_some_and(|keys| !keys.is_empty())
     }
 }
 
 /// The part of a reply that the model knows. The rest holds times and digests.
-pub fn comparable(action: &Action, reply: Value) -> Value {
+pub(crate) fn comparable(action: &Action, reply: Value) -> Value {
     let point = |point: &Value| json!([point["action"], point["table_name"]]);
     match action.route {
         "get_undo_points" => reply.as_array().unwrap().iter().map(point).collect(),
@@ -95,7 +95,7 @@ pub fn comparable(action: &Action, reply: Value) -> Value {
 
 impl Model {
     /// A refusal changes nothing.
-    pub fn apply(&mut self, tag: Tag, action: &Action) -> Verdict {
+    pub(crate) fn apply(&mut self, tag: Tag, action: &Action) -> Verdict {
         let mut next = self.clone();
         let reply = next.act(tag, action)?;
         if next.tables.len() > MAX_TABLES {
@@ -105,7 +105,7 @@ impl Model {
         Ok(reply)
     }
 
-    pub fn table(&self, name: &str) -> Verdict<&Table> {
+    pub(crate) fn table(&self, name: &str) -> Verdict<&Table> {
         match self.tables.get(name).ok_or("TABLE_NOT_FOUND")? {
             Slot::Following => Ok(self.datasets[name].versions.last().unwrap()),
             Slot::Own(table) => Ok(table),
@@ -113,7 +113,7 @@ impl Model {
     }
 
     /// Newest first.
-    pub fn undo_points(&self) -> impl Iterator<Item = &Point> {
+    pub(crate) fn undo_points(&self) -> impl Iterator<Item = &Point> {
         let is_kept = |point: &&Point| {
             point.holds_data() || ["undo", "import_nested"].contains(&point.action)
         };

@@ -7,11 +7,11 @@ use serde_json::{Map, Value, json};
 use super::history::{OldRecord, Rename};
 use super::{Action, Tag, Verdict};
 
-pub type Cells = Map<String, Value>;
-pub type Records = BTreeMap<u64, Cells>;
+pub(crate) type Cells = Map<String, Value>;
+pub(crate) type Records = BTreeMap<u64, Cells>;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Table {
+pub(crate) struct Table {
     /// The action that made it, or that last replaced it whole.
     pub generation: Tag,
     pub columns: Vec<String>,
@@ -24,11 +24,11 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn empty(generation: Tag) -> Self {
+    pub(crate) fn empty(generation: Tag) -> Self {
         Self { generation, ..Self::default() }
     }
 
-    pub fn of_records(generation: Tag, records: &Value) -> Self {
+    pub(crate) fn of_records(generation: Tag, records: &Value) -> Self {
         let mut table = Self::empty(generation);
         for record in records.as_array().unwrap() {
             table.append(record.as_object().unwrap());
@@ -37,7 +37,7 @@ impl Table {
     }
 
     /// The workload's files hold only words and whole numbers.
-    pub fn of_csv(generation: Tag, csv: &str) -> Self {
+    pub(crate) fn of_csv(generation: Tag, csv: &str) -> Self {
         let mut lines = csv.lines().map(|line| line.split(','));
         let columns: Vec<String> = lines.next().unwrap().map(str::to_owned).collect();
         let mut table = Self { columns: columns.clone(), ..Self::empty(generation) };
@@ -48,26 +48,26 @@ impl Table {
         table
     }
 
-    pub fn append(&mut self, cells: &Cells) -> u64 {
+    pub(crate) fn append(&mut self, cells: &Cells) -> u64 {
         self.last_id += 1;
         self.put(self.last_id, cells);
         self.last_id
     }
 
-    pub fn put(&mut self, id: u64, cells: &Cells) -> Value {
+    pub(crate) fn put(&mut self, id: u64, cells: &Cells) -> Value {
         cells.keys().for_each(|column| self.add_column(column));
         self.records.insert(id, cells.clone());
         self.record(id)
     }
 
-    pub fn add_column(&mut self, column: &str) {
+    pub(crate) fn add_column(&mut self, column: &str) {
         if !self.has(column) {
             self.columns.push(column.to_owned());
         }
     }
 
     /// The table after a column action, unless that has no cells to change.
-    pub fn rewritten(&self, generation: Tag, action: &Action) -> Verdict<Option<Self>> {
+    pub(crate) fn rewritten(&self, generation: Tag, action: &Action) -> Verdict<Option<Self>> {
         let (old, new) = match action.route {
             "rename_column" => {
                 (action.text("old_column_name"), Some(action.text("new_column_name")))
@@ -94,26 +94,26 @@ impl Table {
         Ok(Some(table))
     }
 
-    pub fn record(&self, id: u64) -> Value {
+    pub(crate) fn record(&self, id: u64) -> Value {
         let mut record = json!(self.records[&id]);
         record["id"] = id.into();
         record
     }
 
-    pub fn to_json(&self) -> Value {
+    pub(crate) fn to_json(&self) -> Value {
         self.records.keys().map(|&id| self.record(id)).collect()
     }
 
-    pub fn header(&self) -> Vec<&str> {
+    pub(crate) fn header(&self) -> Vec<&str> {
         ["id"].into_iter().chain(self.columns.iter().map(String::as_str)).collect()
     }
 
-    pub fn column(&self, name: &str) -> Value {
+    pub(crate) fn column(&self, name: &str) -> Value {
         let cells = self.records.values().map(|cells| json!(cells.get(name)));
         cells.filter(|_| self.has(name)).collect()
     }
 
-    pub fn to_csv(&self) -> String {
+    pub(crate) fn to_csv(&self) -> String {
         let field = |cell: &Value| match cell {
             Value::Null => String::new(),
             Value::String(text) if text.parse::<Value>().is_ok() => format!(r#""""{text}""""#),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Action, Tag};
 
-pub const DATASET: &str = "lakes";
+pub(crate) const DATASET: &str = "lakes";
 
 /// Each route, and how often it is chosen.
 const ROUTES: &[(&str, usize)] = &[
@@ -45,7 +45,7 @@ const ROUTES: &[(&str, usize)] = &[
 ];
 
 #[derive(Debug, Clone)]
-pub struct Workload {
+pub(crate) struct Workload {
     pub tables: Vec<String>,
     pub keys: Vec<String>,
     routes: Vec<&'static str>,
@@ -54,7 +54,7 @@ pub struct Workload {
 }
 
 impl Workload {
-    pub fn everything() -> Self {
+    pub(crate) fn everything() -> Self {
         Self {
             // The long name does not fit in a head.
             tables: vec![DATASET.to_owned(), "pets".to_owned(), "long".repeat(90)],
@@ -64,7 +64,7 @@ impl Workload {
         }
     }
 
-    pub fn of_reversals() -> Self {
+    pub(crate) fn of_reversals() -> Self {
         let writes = ["create_record", "update_record", "delete_record", "restore_records"];
         let columns = ["rename_column", "coerce_column", "delete_column", "export_csv"];
         let routes =
@@ -73,7 +73,7 @@ impl Workload {
     }
 
     /// Some of the routes on one or two tables and keys, so that they collide.
-    pub fn focused(rng: &mut Rng, without: &[&str]) -> Self {
+    pub(crate) fn focused(rng: &mut Rng, without: &[&str]) -> Self {
         let Self { mut tables, mut keys, mut routes, .. } = Self::everything();
         rng.shuffle(&mut tables);
         tables.truncate(rng.usize(1..=2));
@@ -87,16 +87,16 @@ impl Workload {
         Self { tables, keys, routes, spans_tables: false }
     }
 
-    pub fn route_names() -> impl Iterator<Item = &'static str> {
+    pub(crate) fn route_names() -> impl Iterator<Item = &'static str> {
         ROUTES.iter().map(|(route, _)| *route)
     }
 
     /// An `undo` comes without its point, which the caller must choose.
-    pub fn action(&self, tag: Tag, rng: &mut Rng) -> Action {
+    pub(crate) fn action(&self, tag: Tag, rng: &mut Rng) -> Action {
         self.action_of(self.routes[rng.usize(..self.routes.len())], tag, rng)
     }
 
-    pub fn action_of(&self, route: &'static str, tag: Tag, rng: &mut Rng) -> Action {
+    pub(crate) fn action_of(&self, route: &'static str, tag: Tag, rng: &mut Rng) -> Action {
         let (table, key) = (rng.choice(&self.tables).unwrap(), rng.choice(&self.keys).unwrap());
         let mut draw = Draw { rng, count: 100 * tag as u64 };
         let params = match route {

@@ -9,28 +9,28 @@ use tokio::time::Instant;
 const INDEX_KEYS: [&str; 3] = ["facet", "source", "due"];
 
 /// One kind of unit. Each partition earns them at a steady rate, and can save up one second's worth.
-pub struct Capacity {
+pub(super) struct Capacity {
     a_second: f64,
     balances: HashMap<String, (f64, Instant)>,
     pub spent: f64,
 }
 
 impl Capacity {
-    pub fn of_writes() -> Self {
+    pub(super) fn of_writes() -> Self {
         Self { a_second: 1_000.0, balances: HashMap::new(), spent: 0.0 }
     }
 
-    pub fn of_reads() -> Self {
+    pub(super) fn of_reads() -> Self {
         Self { a_second: 3_000.0, ..Self::of_writes() }
     }
 
     /// A call that needs more than a second's worth gets it from a partition that is at rest.
-    pub fn has(&mut self, partition: &str, units: f64) -> bool {
+    pub(super) fn has(&mut self, partition: &str, units: f64) -> bool {
         let most = self.a_second;
         *self.balance(partition) >= units.min(most)
     }
 
-    pub fn spend(&mut self, partition: &str, units: f64) {
+    pub(super) fn spend(&mut self, partition: &str, units: f64) {
         *self.balance(partition) -= units;
         self.spent += units;
     }
@@ -45,17 +45,17 @@ impl Capacity {
 }
 
 /// The larger of the item before and after. Either may be `null`.
-pub fn write_units(before: &Value, after: &Value) -> f64 {
+pub(super) fn write_units(before: &Value, after: &Value) -> f64 {
     item_bytes(before).max(item_bytes(after)).div_ceil(1024).max(1) as f64
 }
 
 /// An index pays to remove an entry, and to add one.
-pub fn index_units(before: &Value, after: &Value) -> f64 {
+pub(super) fn index_units(before: &Value, after: &Value) -> f64 {
     let changed = INDEX_KEYS.into_iter().filter(|key| before[key] != after[key]);
     changed.flat_map(|key| [&before[key], &after[key]]).filter(|key| !key.is_null()).count() as f64
 }
 
-pub fn read_units<'a>(items: impl IntoIterator<Item = &'a Value>) -> f64 {
+pub(super) fn read_units<'a>(items: impl IntoIterator<Item = &'a Value>) -> f64 {
     items.into_iter().map(item_bytes).sum::<usize>().div_ceil(4096).max(1) as f64
 }
 

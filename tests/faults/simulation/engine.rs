@@ -28,7 +28,7 @@ const MAX_BATCH_KEYS: usize = 100;
 const MAX_TRANSACTION_ITEMS: usize = 100;
 
 /// The body of a success, or of a 400.
-pub type Reply = Result<Value, Value>;
+pub(super) type Reply = Result<Value, Value>;
 
 /// The units of one plain write.
 struct Cost {
@@ -36,7 +36,7 @@ struct Cost {
     indexes: f64,
 }
 
-pub struct Engine {
+pub(super) struct Engine {
     database: Database,
     locked: Mutex<HashSet<ItemKey>>,
     /// Transactions by token: under way, or else applied.
@@ -50,7 +50,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self {
             database: Database::memory().unwrap(),
             locked: Mutex::default(),
@@ -62,7 +62,7 @@ impl Engine {
         }
     }
 
-    pub async fn answer(&self, call: &Call, fault: Option<Fault>, rng: &mut Rng) -> Reply {
+    pub(super) async fn answer(&self, call: &Call, fault: Option<Fault>, rng: &mut Rng) -> Reply {
         match (call.operation.as_str(), fault) {
             ("TransactWriteItems", _) => self.transact(call, fault, rng).await,
             (_, Some(Fault::Throttle)) => Err(error(THROTTLED)),
@@ -74,11 +74,11 @@ impl Engine {
         }
     }
 
-    pub fn has_committed(&self, ticket: &str) -> bool {
+    pub(super) fn has_committed(&self, ticket: &str) -> bool {
         self.commits.lock().unwrap().iter().flatten().any(|answered| answered == ticket)
     }
 
-    pub fn has_applied(&self, transaction: &Call) -> bool {
+    pub(super) fn has_applied(&self, transaction: &Call) -> bool {
         let token = transaction.body["ClientRequestToken"].as_str().unwrap();
         self.is_running.lock().unwrap().get(token) == Some(&false)
     }
@@ -333,6 +333,6 @@ fn moments(items: usize, span: u64, rng: &mut Rng) -> Vec<(Instant, usize)> {
     moments
 }
 
-pub fn error(kind: &str) -> Value {
+pub(super) fn error(kind: &str) -> Value {
     json!({"__type": format!("com.amazonaws.dynamodb.v20120810#{kind}"), "message": "injected"})
 }

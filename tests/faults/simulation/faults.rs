@@ -3,7 +3,7 @@
 use super::Call;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fault {
+pub(crate) enum Fault {
     /// A write meets someone else's transaction. Those that really overlap always conflict.
     Conflict,
     Throttle,
@@ -32,7 +32,7 @@ pub enum Fault {
 }
 
 impl Fault {
-    pub const ALL: [Self; 13] = [
+    pub(crate) const ALL: [Self; 13] = [
         Self::Conflict,
         Self::Throttle,
         Self::LostRequest,
@@ -71,23 +71,23 @@ impl Fault {
 
 /// Which faults strike, and how often.
 #[derive(Debug, Clone, Default)]
-pub struct Weather {
+pub(crate) struct Weather {
     pub faults: Vec<Fault>,
     pub rate: f64,
 }
 
 impl Weather {
-    pub fn new(faults: &[Fault], rate: f64) -> Self {
+    pub(crate) fn new(faults: &[Fault], rate: f64) -> Self {
         Self { faults: faults.to_vec(), rate }
     }
 
     /// Leaves some faults out, since one kind can hide the bugs that another would show.
-    pub fn random(rng: &mut fastrand::Rng) -> Self {
+    pub(crate) fn random(rng: &mut fastrand::Rng) -> Self {
         let faults = Fault::ALL.into_iter().filter(|_| rng.f64() < 0.7).collect();
         Self { faults, rate: 0.02 + 0.08 * rng.f64() }
     }
 
-    pub fn strike(&self, call: &Call, rng: &mut fastrand::Rng) -> Option<Fault> {
+    pub(crate) fn strike(&self, call: &Call, rng: &mut fastrand::Rng) -> Option<Fault> {
         self.faults.iter().copied().find(|fault| rng.f64() < self.rate * fault.weight(call))
     }
 }

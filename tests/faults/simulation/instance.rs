@@ -1,10 +1,10 @@
 //! A Lambda instance of every route. It shares no cache or lock with any other.
 
-use datablock_functions::route::Caller;
-use datablock_functions::routes;
-use datablock_functions::token::Role;
-use datablock_shared::world::Millis;
-use datablock_shared::{Project, Store};
+use datablock_functions::api;
+use datablock_functions::http::{Caller, Role};
+use datablock_model::time::Millis;
+use datablock_store::Store;
+use datablock_store::project::Project;
 use datablock_tests::Client;
 use futures::FutureExt;
 use serde_json::Value;
@@ -13,7 +13,7 @@ use super::link::{Cue, Link};
 use super::{Call, Fault, Weather};
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Outcome {
+pub(crate) enum Outcome {
     Done(Value),
     /// A 4xx, with its type.
     Refused(String),
@@ -24,22 +24,22 @@ pub enum Outcome {
 }
 
 #[derive(Clone)]
-pub struct Instance {
-    pub(super) client: Client,
+pub(crate) struct Instance {
+    pub(crate) client: Client,
     pub(super) link: Link,
 }
 
 impl Instance {
-    pub fn store(&self) -> &Store {
+    pub(crate) fn store(&self) -> &Store {
         &self.client.stack.store
     }
 
-    pub fn project(&self) -> Project {
+    pub(crate) fn project(&self) -> Project {
         self.client.project()
     }
 
     /// Does one invocation's work, unless the instance dies first.
-    pub async fn run<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+    pub(crate) async fn run<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         {
             let mut state = self.link.state.lock().unwrap();
             state.is_frozen = false;
@@ -55,8 +55,8 @@ impl Instance {
     }
 
     /// Calls a route as the least caller that it admits. A parameter `body` is the request's body.
-    pub async fn call(&self, name: &str, mut params: Value) -> Outcome {
-        let route = routes::all().find(|route| route.name == name).unwrap();
+    pub(crate) async fn call(&self, name: &str, mut params: Value) -> Outcome {
+        let route = api::routes().find(|route| route.name == name).unwrap();
         let client = match route.caller {
             Caller::Anyone => self.client.anonymous(),
             Caller::Owner => self.client.clone(),
@@ -85,7 +85,7 @@ impl Instance {
     }
 
     /// The reply of a call that must succeed.
-    pub async fn ok(&self, name: &str, params: Value) -> Value {
+    pub(crate) async fn ok(&self, name: &str, params: Value) -> Value {
         match self.call(name, params.clone()).await {
             Outcome::Done(reply) => reply,
             other => panic!("{name} {params} gave {other:?}"),
@@ -93,42 +93,58 @@ impl Instance {
     }
 
     /// What its last invocation asked of the database.
-    pub fn calls(&self) -> Vec<Call> {
+    pub(crate) fn calls(&self) -> Vec<Call> {
         self.link.state.lock().unwrap().calls.clone()
     }
 
-    pub fn is_dead(&self) -> bool {
+    pub(crate) fn is_dead(&self) -> bool {
         self.link.state.lock().unwrap().is_dead
     }
 
-    pub fn in_weather(self, weather: &Weather) -> Self {
+    pub(crate) fn in_weather(self, weather: &Weather) -> Self {
         self.link.state.lock().unwrap().weather = weather.clone();
         self
     }
 
     /// Strikes every call that `is_hit` picks.
-    pub fn strike(&self, fault: Fault, mut is_hit: impl FnMut(&Call) -> bool + Send + 'static) {
+    pub(crate) fn strike(
+        &self,
+        fault: Fault,
+        mut is_hit: impl FnMut(&Call) -> bool + Send + 'static,
+    ) {
         self.script(move |call| is_hit(call).then_some(Cue::Strike(fault)));
     }
 
     /// Strikes the first call that `is_hit` picks.
-    pub fn strike_once(&self, fault: Fault, is_hit: impl FnMut(&Call) -> bool + Send + 'static) {
+    pub(crate) fn strike_once(
+        &self,
+        fault: Fault,
+        is_hit: impl FnMut(&Call) -> bool + Send + 'static,
+    ) {
         self.cue_once(Cue::Strike(fault), is_hit);
     }
 
     /// The same, ahead of whatever else was arranged.
-    pub fn strike_first(&self, fault: Fault, is_hit: impl FnMut(&Call) -> bool + Send + 'static) {
+    pub(crate) fn strike_first(
+        &self,
+        fault: Fault,
+        is_hit: impl FnMut(&Call) -> bool + Send + 'static,
+    ) {
         self.strike_once(fault, is_hit);
         self.link.state.lock().unwrap().scripts.rotate_right(1);
     }
 
     /// Applies the first call that `is_hit` picks, and holds its reply for this long.
-    pub fn delay_reply(&self, ms: Millis, is_hit: impl FnMut(&Call) -> bool + Send + 'static) {
+    pub(crate) fn delay_reply(
+        &self,
+        ms: Millis,
+        is_hit: impl FnMut(&Call) -> bool + Send + 'static,
+    ) {
         self.cue_once(Cue::LateReply(ms), is_hit);
     }
 
     /// Holds the first call that `is_hit` picks on its way, until `meanwhile` is done.
-    pub fn hold(
+    pub(crate) fn hold(
         &self,
         is_hit: impl FnMut(&Call) -> bool + Send + 'static,
         meanwhile: impl Future<Output = ()> + Send + 'static,

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture};
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
-use datablock_shared::world::Millis;
+use datablock_model::time::Millis;
 use fastrand::Rng;
 use futures::future::BoxFuture;
 use serde_json::Value;
@@ -17,26 +17,26 @@ use super::engine::{Engine, error};
 use super::{Call, Fault, Weather, pause};
 
 /// What a test has arranged for a call.
-pub enum Cue {
+pub(super) enum Cue {
     Strike(Fault),
     /// The call waits on its way until this is done.
     After(BoxFuture<'static, ()>),
     LateReply(Millis),
 }
 
-pub type Script = Box<dyn FnMut(&Call) -> Option<Cue> + Send>;
+pub(super) type Script = Box<dyn FnMut(&Call) -> Option<Cue> + Send>;
 /// How often each fault has struck.
-pub type Strikes = BTreeMap<Fault, u64>;
+pub(crate) type Strikes = BTreeMap<Fault, u64>;
 
 #[derive(Clone)]
-pub struct Link {
+pub(super) struct Link {
     pub engine: Arc<Engine>,
     pub strikes: Arc<Mutex<Strikes>>,
     pub death: Arc<Notify>,
     pub state: Arc<Mutex<LinkState>>,
 }
 
-pub struct LinkState {
+pub(super) struct LinkState {
     pub rng: Rng,
     pub weather: Weather,
     pub scripts: Vec<Script>,

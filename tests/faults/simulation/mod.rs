@@ -15,28 +15,28 @@ use std::time::Duration;
 
 use aws_sdk_dynamodb::config::{Builder, StalledStreamProtectionConfig};
 use aws_smithy_runtime_api::client::http::{SharedHttpConnector, http_client_fn};
-use datablock_shared::Channel;
-use datablock_shared::audit::Stats;
-use datablock_shared::rate_limit::RateLimits;
-use datablock_shared::world::{Clock, DAY, Millis};
+use datablock_model::Channel;
+use datablock_model::time::{DAY, Millis};
+use datablock_store::Clock;
+use datablock_store::audit::Stats;
+use datablock_store::project::RateLimits;
 use datablock_tests::{Options, Stack, TestClock};
+use engine::Engine;
 use fastrand::Rng;
+use link::{Link, LinkState};
 use tokio::time::Instant;
 
-pub use call::Call;
-pub use faults::{Fault, Weather};
-pub use instance::{Instance, Outcome};
-pub use link::Strikes;
-
-use engine::Engine;
-use link::{Link, LinkState};
+pub(crate) use call::Call;
+pub(crate) use faults::{Fault, Weather};
+pub(crate) use instance::{Instance, Outcome};
+pub(crate) use link::Strikes;
 
 const TABLE: &str = "simulated";
 const EPOCH: Millis = 1_800_000_000_000;
 
 /// A table that holds one registered project.
 #[derive(Clone)]
-pub struct World {
+pub(crate) struct World {
     engine: Arc<Engine>,
     strikes: Arc<Mutex<Strikes>>,
     rng: Arc<Mutex<Rng>>,
@@ -44,7 +44,7 @@ pub struct World {
 }
 
 /// Runs a test in a new world.
-pub fn simulate<T>(seed: u64, test: impl AsyncFnOnce(World) -> T) -> T {
+pub(crate) fn simulate<T>(seed: u64, test: impl AsyncFnOnce(World) -> T) -> T {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     runtime.enable_time().start_paused(true).build().unwrap().block_on(async {
         let world = World {
@@ -54,35 +54,35 @@ pub fn simulate<T>(seed: u64, test: impl AsyncFnOnce(World) -> T) -> T {
             began: Instant::now(),
         };
         let first = world.instance();
-        first.run(first.store().db.create_table()).await.unwrap().unwrap();
-        first.run(first.store().register(&channel())).await.unwrap().unwrap();
+        first.run(first.store().create_table()).await.unwrap().unwrap();
+        first.run(first.store().projects().register(&channel())).await.unwrap().unwrap();
         Box::pin(test(world)).await
     })
 }
 
-pub async fn pause(ms: Millis) {
+pub(crate) async fn pause(ms: Millis) {
     if ms > 0 {
         tokio::time::sleep(Duration::from_millis(ms)).await;
     }
 }
 
 impl World {
-    pub fn rng(&self) -> Rng {
+    pub(crate) fn rng(&self) -> Rng {
         self.rng.lock().unwrap().fork()
     }
 
     /// A cold instance, which meets no fault until it is told to.
-    pub fn instance(&self) -> Instance {
+    pub(crate) fn instance(&self) -> Instance {
         self.instance_ahead_by(0)
     }
 
     /// The same, under the default rate limit.
-    pub fn limited_instance(&self) -> Instance {
+    pub(crate) fn limited_instance(&self) -> Instance {
         self.instance_with(0, RateLimits::default())
     }
 
     /// The same, with a clock that is fast.
-    pub fn instance_ahead_by(&self, skew: Millis) -> Instance {
+    pub(crate) fn instance_ahead_by(&self, skew: Millis) -> Instance {
         self.instance_with(skew, RateLimits::NONE)
     }
 
@@ -116,16 +116,16 @@ impl World {
     }
 
     /// Milliseconds since the world began.
-    pub fn now(&self) -> Millis {
+    pub(crate) fn now(&self) -> Millis {
         self.began.elapsed().as_millis() as Millis
     }
 
-    pub fn strikes(&self) -> Strikes {
+    pub(crate) fn strikes(&self) -> Strikes {
         self.strikes.lock().unwrap().clone()
     }
 
     /// Whether a call can have changed what a reader sees.
-    pub fn may_have_applied(&self, call: &Call) -> bool {
+    pub(crate) fn may_have_applied(&self, call: &Call) -> bool {
         match call.ticket() {
             Some(ticket) => self.engine.has_committed(ticket),
             // A leader's own write is in a shared commit only if its ticket is.
@@ -136,37 +136,37 @@ impl World {
     }
 
     /// How many writes each shared commit has carried.
-    pub fn commit_sizes(&self) -> Vec<usize> {
+    pub(crate) fn commit_sizes(&self) -> Vec<usize> {
         self.engine.commits.lock().unwrap().iter().map(Vec::len).collect()
     }
 
     /// The read and write units spent so far, those of failed writes and of indexes included.
-    pub fn units(&self) -> (f64, f64) {
+    pub(crate) fn units(&self) -> (f64, f64) {
         (self.engine.reads.lock().unwrap().spent, self.engine.writes.lock().unwrap().spent)
     }
 
     /// Waits until every late request has arrived.
-    pub async fn settle(&self) {
+    pub(crate) async fn settle(&self) {
         pause(5_000).await;
     }
 
-    pub async fn verify(&self) {
+    pub(crate) async fn verify(&self) {
         let operator = self.instance();
         operator.run(operator.client.stack.assert_sound()).await;
     }
 
-    pub async fn sweep(&self) {
+    pub(crate) async fn sweep(&self) {
         let sweeper = self.instance();
         assert_eq!(sweeper.run(sweeper.store().sweep()).await.unwrap().unwrap().failed, 0);
     }
 
-    pub async fn stats(&self) -> Stats {
+    pub(crate) async fn stats(&self) -> Stats {
         let operator = self.instance();
-        operator.run(operator.store().stats()).await.unwrap().unwrap()
+        operator.run(operator.store().audit().stats()).await.unwrap().unwrap()
     }
 
     /// Lets every spare expire and sweeps. None may be left, and `verify` must be clean.
-    pub async fn sweep_all_and_verify(&self) {
+    pub(crate) async fn sweep_all_and_verify(&self) {
         pause(8 * DAY).await;
         self.sweep().await;
         self.verify().await;

@@ -1,7 +1,7 @@
 //! A gateway may drop the body of a DELETE.
 
-use datablock_functions::route::Input;
-use datablock_functions::routes;
+use datablock_functions::api;
+use datablock_functions::http::Input;
 use datablock_tests::Stack;
 use serde_json::json;
 
@@ -12,7 +12,7 @@ async fn a_delete_that_lost_its_body_says_so_and_deletes_nothing() {
     let owner = Stack::start().await.project().await;
     owner.ok("create_record", json!({"table_name": "", "record_json": {"": 1}})).await;
     owner.ok("set_key_value", json!({"key": "", "value": 1})).await;
-    let with_a_body = routes::all().filter(|route| route.input == Input::Json);
+    let with_a_body = api::routes().filter(|route| route.input == Input::Json);
     let deletes: Vec<_> = with_a_body.filter(|route| route.method == "DELETE").collect();
     assert_eq!(deletes.len(), 5);
     for route in deletes {

@@ -1,8 +1,8 @@
 //! Levels and remixes use channels that nobody registered.
 
-use datablock_functions::routes;
-use datablock_functions::token::Role;
-use datablock_shared::db::Facet;
+use datablock_functions::api;
+use datablock_functions::http::Role;
+use datablock_store::schema::index::Facet;
 use datablock_tests::{Client, Options, Stack};
 use futures::future::join_all;
 use serde_json::json;
@@ -11,7 +11,7 @@ use super::{count_items, send_example};
 
 async fn registering(percent: f64) -> Stack {
     let stack = Stack::start().await;
-    stack.store.set_rollout(percent).await.unwrap();
+    stack.store.rollout().set_percent(percent).await.unwrap();
     stack.instances(Options { register_on_first_use: true, ..Options::default() })
 }
 
@@ -24,7 +24,7 @@ async fn every_route_of_an_owner_registers_the_channel_within_its_policy() {
     let stack = registering(100.0).await;
     let is_owners = |name| name != "set_library_manifest";
     let routes: Vec<_> =
-        routes::all().filter(|route| route.is_for_project() && is_owners(route.name)).collect();
+        api::routes().filter(|route| route.is_for_project() && is_owners(route.name)).collect();
     for route in &routes {
         let owner = owner(&stack, route.name);
         let answer = send_example(&owner, route.name).await;
@@ -32,7 +32,7 @@ async fn every_route_of_an_owner_registers_the_channel_within_its_policy() {
         let project = owner.acting_as(Role::Admin).ok("get_project", json!({})).await;
         assert_eq!(project["backend"], "datablock", "{}", route.name);
     }
-    assert_eq!(stack.store.db.keys_by_facet(Facet::Project).await.unwrap().len(), routes.len());
+    assert_eq!(Facet::Project.keys(&stack.store.db).await.unwrap().len(), routes.len());
     stack.assert_sound().await;
 }
 
@@ -57,7 +57,7 @@ async fn the_rollouts_first_answer_stands() {
     let stack = registering(0.0).await;
     let early = owner(&stack, "early");
     assert_eq!(early.refused("project_has_data", json!({})).await, "PROJECT_ON_FIREBASE");
-    stack.store.set_rollout(100.0).await.unwrap();
+    stack.store.rollout().set_percent(100.0).await.unwrap();
     assert_eq!(early.refused("project_has_data", json!({})).await, "PROJECT_ON_FIREBASE");
     let assigned = early.acting_as(Role::Admin).ok("assign_project", json!({})).await;
     assert_eq!(assigned["backend"], "firebase");

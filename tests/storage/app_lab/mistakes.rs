@@ -1,8 +1,7 @@
 //! A student reads which value is wrong and how, and never a parser's words.
 
-use datablock_functions::route::{Caller, Route};
-use datablock_functions::routes;
-use datablock_functions::token::Role;
+use datablock_functions::api;
+use datablock_functions::http::{Caller, Role, Route};
 use datablock_tests::{Answer, Client, Stack};
 use serde_json::{Value, json};
 
@@ -29,7 +28,7 @@ const PARSERS_WORDS: &[&str] = &[
 
 fn caller(owner: &Client, route: &str) -> Client {
     let is_librarians = |it: &Route| it.name == route && it.caller == Caller::Librarian;
-    if routes::all().any(is_librarians) { owner.acting_as(Role::Librarian) } else { owner.clone() }
+    if api::routes().any(is_librarians) { owner.acting_as(Role::Librarian) } else { owner.clone() }
 }
 
 #[tokio::test]
@@ -129,8 +128,8 @@ fn odd_values() -> Vec<String> {
 #[tokio::test]
 async fn no_parameter_of_any_route_is_refused_in_a_parsers_words() {
     let stack = Stack::start().await;
-    let description = datablock_functions::openapi::describe();
-    for route in routes::all().filter(|route| route.caller != Caller::Admin) {
+    let description = datablock_tests::openapi();
+    for route in api::routes().filter(|route| route.caller != Caller::Admin) {
         let client = caller(&stack.project().await, route.name);
         let operation = &description["paths"][route.path][route.method.as_str().to_lowercase()];
         let (query, body) = example(route.name);

@@ -1,6 +1,6 @@
 //! A student may name a table, column or key by a number or a boolean.
 
-use datablock_functions::routes;
+use datablock_functions::api;
 use datablock_tests::Stack;
 use serde_json::{Value, json};
 
@@ -45,7 +45,7 @@ async fn text_that_looks_like_a_number_stays_as_it_is() {
 async fn every_route_takes_a_number_for_a_tables_name() {
     let stack = Stack::start().await;
     let mut tried = 0;
-    for route in routes::all() {
+    for route in api::routes() {
         let mut params: Value = example(route.name).1.parse().unwrap_or_default();
         if params.get("table_name").is_none() {
             continue;

@@ -1,6 +1,6 @@
 //! App Lab's data browser shows only a few types of failure for each action.
 
-use datablock_shared::limits::{MAX_COLUMNS, MAX_RECORD_BYTES, MAX_ROWS};
+use datablock_model::limits::{MAX_COLUMNS, MAX_RECORD_BYTES, MAX_ROWS};
 use datablock_tests::{Answer, Stack};
 use serde_json::json;
 

@@ -1,8 +1,8 @@
 //! A teacher who opens a student's level sends the level's starter data too.
 
-use datablock_functions::token::Role;
-use datablock_shared::rate_limit::RateLimits;
-use datablock_shared::world::Clock;
+use datablock_functions::http::Role;
+use datablock_store::Clock;
+use datablock_store::project::RateLimits;
 use datablock_tests::{Client, Options, Stack};
 use serde_json::{Value, json};
 

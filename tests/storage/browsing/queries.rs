@@ -1,4 +1,4 @@
-use datablock_functions::token::Role;
+use datablock_functions::http::Role;
 
 use super::*;
 

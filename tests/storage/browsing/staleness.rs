@@ -1,17 +1,18 @@
 //! An `ETag` or a cursor never fits other data than it was given for.
 
-use datablock_shared::db::{Key, Range};
-use datablock_shared::world::MINUTE;
+use datablock_dynamo::Key;
+use datablock_model::time::MINUTE;
+use datablock_store::schema::range;
 
 use super::*;
 
 /// Runs `damage`, and then takes the project back to before it, as restoring a backup does.
 async fn restored_after<T>(client: &Client, damage: impl AsyncFnOnce() -> T) -> T {
-    let (project, db) = (client.project(), &client.stack.store.db);
-    let generation = project.table("t").await.unwrap().head.generation;
+    let db = &client.stack.store.db;
+    let generation = client.head("t").await.unwrap().generation;
     let items = async || {
-        let heads = db.query(Range::heads(project.id)).await.unwrap();
-        [heads, db.query(Range::generation(generation)).await.unwrap()].concat()
+        let heads = db.query(range::heads(client.channel.digest())).await.unwrap();
+        [heads, db.query(range::generation(generation)).await.unwrap()].concat()
     };
     let backup = items().await;
     let seen = damage().await;

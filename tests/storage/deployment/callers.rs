@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use datablock_functions::route::{Caller, Route};
-use datablock_functions::routes;
-use datablock_functions::token::{Role, Secrets};
-use datablock_shared::Channel;
+use datablock_functions::api;
+use datablock_functions::http::{Caller, Role, Route, Secrets};
+use datablock_model::Channel;
 use datablock_tests::{Answer, Client, SECRET, Stack};
 use serde_json::json;
 
@@ -36,7 +35,7 @@ const SENT_FOR_VIEWERS: &[&str] = &["populate_key_values", "populate_tables"];
 
 #[test]
 fn only_the_listed_routes_are_open() {
-    let mut open: Vec<_> = routes::all()
+    let mut open: Vec<_> = api::routes()
         .filter(|route| route.caller == Caller::Anyone)
         .map(|route| route.name)
         .collect();
@@ -48,7 +47,7 @@ fn only_the_listed_routes_are_open() {
 async fn every_route_refuses_every_wrong_caller_before_it_reaches_the_database() {
     let stack = Stack::start().await;
     let other: Channel = "another-project".parse().unwrap();
-    for route in routes::all().filter(|route| route.caller != Caller::Anyone) {
+    for route in api::routes().filter(|route| route.caller != Caller::Anyone) {
         let client = stack.project().await;
         let here = Some(&client.channel);
         let role = right_role(route);
@@ -90,7 +89,7 @@ async fn every_route_refuses_every_wrong_caller_before_it_reaches_the_database()
 #[tokio::test]
 async fn every_route_lets_its_own_callers_in() {
     let stack = Stack::start().await;
-    for route in routes::all() {
+    for route in api::routes() {
         let client = stack.project().await;
         let mut tokens = vec![stack.token(right_role(route), Some(&client.channel))];
         if route.caller == Caller::Anyone {
@@ -109,7 +108,7 @@ async fn every_route_lets_its_own_callers_in() {
 async fn no_write_is_authorised_by_a_cookie_that_another_site_could_send() {
     let stack = Stack::start().await;
     let client = stack.project().await;
-    for route in routes::all().filter(|route| route.caller != Caller::Anyone && !only_reads(route))
+    for route in api::routes().filter(|route| route.caller != Caller::Anyone && !only_reads(route))
     {
         let token = stack.token(right_role(route), Some(&client.channel));
         let cookie = [("cookie", format!("datablock_token={token}"))];

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use axum::http::Request;
 use datablock::serve::bucket::CAPACITY_BYTES;
 use datablock::serve::event;
-use datablock_functions::bucket::Bucket;
-use datablock_functions::http::{Function, Payload};
-use datablock_functions::routes::data::READ_RECORDS;
-use datablock_functions::token::Role;
-use datablock_shared::model::Digest;
-use datablock_shared::rate_limit::RateLimits;
-use datablock_shared::world::{Clock, HOUR, MINUTE, SECOND};
-use datablock_shared::{Result, Store, csv};
+use datablock_files::csv;
+use datablock_functions::api::records::READ_RECORDS;
+use datablock_functions::http::{Bucket, Function, Payload, Role};
+use datablock_model::time::{HOUR, MINUTE, SECOND};
+use datablock_model::{Digest, Result};
+use datablock_store::project::RateLimits;
+use datablock_store::{Clock, Store};
 use datablock_tests::{Answer, Client, Options, Stack, settings};
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
@@ -26,7 +25,7 @@ fn backslashes() -> String {
 
 async fn import(client: &Client, table: &str, cells: &[String]) {
     let sheet = csv::read(&format!("text\n{}\n", cells.join("\n")), &Default::default()).unwrap();
-    client.project().import(table, &sheet.grid).await.unwrap();
+    client.project().table(table).import(&sheet.grid).await.unwrap();
 }
 
 async fn project_with_a_large_table() -> Client {
@@ -100,7 +99,7 @@ async fn keys_are_read_whole_and_only_by_those_who_may() {
     let value = json!(backslashes());
     let (text, keys) = (value.to_string(), (0..CELLS).map(|key| key.to_string()));
     let pairs = keys.clone().map(|key| (key, text.as_str())).collect();
-    client.project().populate_key_values(&pairs).await.unwrap();
+    client.project().keys().populate(&pairs).await.unwrap();
 
     let redirect = call_plain(&client, "get_key_values", json!({}), None).await;
     let object = follow(&client, &redirect).await;
@@ -225,14 +224,14 @@ impl Bucket for Remote {
 
 async fn read_with(client: &Client, bucket: Remote) -> Answer {
     let function = Function {
-        route: &READ_RECORDS,
+        endpoint: &READ_RECORDS,
         store: client.stack.store.clone(),
         settings: Arc::new(settings(&Options::default())),
         bucket: Some(Arc::new(bucket)),
     };
     let (mut parts, _) = client.request("read_records", &json!({"table_name": "t"})).into_parts();
     parts.headers.remove("accept-encoding");
-    let event = event(&READ_RECORDS, &parts, &[], "id").to_string();
+    let event = event(&READ_RECORDS.route, &parts, &[], "id").to_string();
     let response = function.respond(lambda_http::request::from_str(&event).unwrap()).await;
     Answer::read(response.map(|body| body.to_vec().into())).await
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use datablock_functions::token::Role;
-use datablock_shared::model::Record;
-use datablock_shared::rate_limit::{RateLimits, Spender, Usage};
-use datablock_shared::tables::Edit;
-use datablock_shared::world::{Clock, HOUR, MINUTE, SECOND};
+use datablock_functions::http::Role;
+use datablock_model::Record;
+use datablock_model::time::{HOUR, MINUTE, SECOND};
+use datablock_store::Clock;
+use datablock_store::project::{RateLimits, Spender, Usage};
 use datablock_tests::{Answer, Client, Options, PROXY_KEY, Stack};
 use futures::future::join_all;
 use serde_json::{Value, json};
@@ -212,13 +212,8 @@ async fn capacity_counts_however_small_the_reply() {
     let fleet = Fleet::new(&stack, 3, RateLimits { reads: 10, writes: 10 });
     let owner = stack.project().await;
     let (project, record) = (owner.project(), json!({"a": "x".repeat(4_000)}).to_string());
-    project.create_table("t").await.unwrap();
-    let table = project.table("t").await.unwrap();
-    let mut edit = Edit::new(&table);
-    for _ in 0..96 {
-        edit.create(&Record::parse(&record).unwrap()).unwrap();
-    }
-    project.commit(edit).await.unwrap();
+    project.table("t").create().await.unwrap();
+    owner.create_records("t", &vec![Record::parse(&record).unwrap(); 96]).await;
     // Each instance is cold, and reads some 100 units for a reply of two bytes.
     let absent = json!({"table_name": "t", "column_name": "absent"});
     assert_eq!(fleet.run_away(&owner, "get_column", &absent).await.0, 2);

@@ -1,7 +1,7 @@
 //! Which backend a new project gets.
 
-use datablock_functions::routes;
-use datablock_functions::token::Role;
+use datablock_functions::api;
+use datablock_functions::http::Role;
 use datablock_tests::{Client, Options, Stack};
 use serde_json::json;
 
@@ -17,10 +17,10 @@ async fn is_chosen(stack: &Stack, channel: &str) -> bool {
 async fn the_first_answer_stands_whatever_the_percentage_becomes() {
     let stack = Stack::start().await;
     assert!(!is_chosen(&stack, "early").await);
-    stack.store.set_rollout(100.0).await.unwrap();
+    stack.store.rollout().set_percent(100.0).await.unwrap();
     assert!(!is_chosen(&stack, "early").await);
     assert!(is_chosen(&stack, "late").await);
-    stack.store.set_rollout(0.0).await.unwrap();
+    stack.store.rollout().set_percent(0.0).await.unwrap();
     assert!(is_chosen(&stack, "late").await);
     assert!(!is_chosen(&stack, "later").await);
 }
@@ -28,7 +28,7 @@ async fn the_first_answer_stands_whatever_the_percentage_becomes() {
 #[tokio::test]
 async fn a_fraction_of_a_percent_chooses_a_few() {
     let stack = Stack::start().await.instances(Options { seed: Some(1), ..Options::default() });
-    stack.store.set_rollout(0.5).await.unwrap();
+    stack.store.rollout().set_percent(0.5).await.unwrap();
     let mut chosen = 0;
     for number in 0..600 {
         chosen += u32::from(is_chosen(&stack, &format!("project-{number}")).await);
@@ -39,7 +39,7 @@ async fn a_fraction_of_a_percent_chooses_a_few() {
 #[tokio::test]
 async fn simultaneous_assignments_agree() {
     let stack = Stack::start().await;
-    stack.store.set_rollout(50.0).await.unwrap();
+    stack.store.rollout().set_percent(50.0).await.unwrap();
     let answers = futures::future::join_all((0..20).map(|_| is_chosen(&stack, "raced"))).await;
     assert!(answers.iter().all(|&answer| answer == answers[0]), "{answers:?}");
 }
@@ -49,10 +49,10 @@ async fn every_data_route_refuses_a_project_on_firebase_or_suspended() {
     let stack = Stack::start().await;
     assert!(!is_chosen(&stack, "on-firebase").await);
     let (on_firebase, suspended) = (admin(&stack, "on-firebase"), stack.project().await);
-    stack.store.set_suspended(suspended.channel.digest(), true).await.unwrap();
+    stack.store.projects().set_suspended(suspended.channel.digest(), true).await.unwrap();
     let before = stack.store.db.scan(None).await.unwrap().0.len();
 
-    for route in routes::all().filter(|route| route.is_for_project()) {
+    for route in api::routes().filter(|route| route.is_for_project()) {
         // The event's parameters are valid, so that the refusal is the handler's own.
         let event = std::fs::read_to_string(format!("deploy/events/{}.json", route.name)).unwrap();
         let event: serde_json::Value = serde_json::from_str(&event).unwrap();

@@ -1,8 +1,7 @@
 //! A project's rules, for every route that a visitor can call.
 
-use datablock_functions::route::Caller;
-use datablock_functions::routes;
-use datablock_functions::token::Role;
+use datablock_functions::api;
+use datablock_functions::http::{Caller, Role};
 use datablock_tests::{Client, Stack};
 use futures::future::join_all;
 use serde_json::{Value, json};
@@ -37,7 +36,7 @@ async fn a_private_project_answers_only_its_owner_and_viewer() {
     let owner = project(&stack, &[]).await;
     let stranger = Client { token: stack.project().await.token, ..owner.clone() };
     let open =
-        routes::all().filter(|route| route.is_for_project() && route.caller == Caller::Anyone);
+        api::routes().filter(|route| route.is_for_project() && route.caller == Caller::Anyone);
     for route in open {
         let status = async |caller: &Client, params| caller.call(route.name, params).await.status;
         for params in [about("old", json!(1)), json!({})] {

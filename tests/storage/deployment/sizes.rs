@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use datablock_functions::http::{MAX_BODY_BYTES, MAX_UPLOAD_BYTES};
+use datablock_model::limits::{MAX_BODY_BYTES, MAX_UPLOAD_BYTES};
 use datablock_tests::{Answer, Client, Stack};
 use flate2::Compression;
 use flate2::write::GzEncoder;

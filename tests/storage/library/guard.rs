@@ -4,17 +4,18 @@
 use std::net::IpAddr;
 
 use aws_sdk_secretsmanager::config::{BehaviorVersion, Credentials, Region};
-use datablock_functions::sources::is_public;
-use datablock_shared::db::{Item, Key, Write};
-use datablock_shared::library::Source;
-use datablock_shared::model::Digest;
-use datablock_shared::world::DAY;
+use datablock_dynamo::Write;
+use datablock_library::refresh::{ApiKeys, is_public};
+use datablock_library::{Library, Source};
+use datablock_model::NameDigest;
+use datablock_model::time::DAY;
+use datablock_store::schema::{index, key};
 use url::Url;
 
 use super::site::{Page, Site};
 use super::*;
 
-pub const KEY: &str = "s3cret+key/0123";
+pub(super) const KEY: &str = "s3cret+key/0123";
 
 #[test]
 fn only_addresses_on_the_internet_are_public() {
@@ -78,7 +79,7 @@ async fn one_address_out_of_bounds_refuses_the_name() {
 #[tokio::test]
 async fn a_deployment_reaches_loopback_neither_by_address_nor_by_name() {
     let (mut author, site) = (Author::start().await, Site::start().await);
-    author.fetcher = fetcher(false, Keys::Environment(|_| None));
+    author.fetcher = fetcher(false, ApiKeys::Environment(|_| None));
     site.serve("/", Page::tagged(LAKES));
     for (scheme, host) in [("http", "127.0.0.1"), ("http", "localhost"), ("https", "inside.test")] {
         let url = format!("{scheme}://{host}:{}/", site.port);
@@ -144,7 +145,7 @@ fn a_source_that_cannot_work_or_would_show_a_key_is_refused() {
 }
 
 pub(super) async fn author_with_a_key() -> Author {
-    let keys = Keys::Environment(|name| {
+    let keys = ApiKeys::Environment(|name| {
         (name == "DATABLOCK_KEY_127_0_0_1_WEATHER").then(|| KEY.to_owned())
     });
     Author { fetcher: fetcher(true, keys), ..Author::start().await }
@@ -172,9 +173,9 @@ async fn a_source_that_was_stored_with_its_key_is_still_checked() {
     site.serve("/", Page::tagged(LAKES));
     author.set_source("Lakes", json!({"urls": [site.url("/")], "every": "1d"})).await;
     let store = &author.stack.store;
-    let mut upkeep = store.dataset_state("Lakes").await.unwrap().upkeep;
-    upkeep.source.as_mut().unwrap().urls = vec![site.url("/?key=hunter2")];
-    let item = Item::new(Key::upkeep(Digest::of("Lakes")), &upkeep).unwrap();
+    let mut status = Library::of(&store).dataset("Lakes").state().await.unwrap().status;
+    status.source.as_mut().unwrap().urls = vec![site.url("/?key=hunter2")];
+    let item = index::item(key::dataset_status(NameDigest::of("Lakes")), &status).unwrap();
     store.db.write(Write::put(item)).await.unwrap();
     assert_eq!(author.outcome_after(0).await, "updated");
     assert_eq!(site.visits()[0].uri, "/?key=hunter2");
@@ -232,7 +233,7 @@ async fn a_deployments_keys_come_from_secrets_manager() {
         .region(Region::from_static("us-east-1"))
         .credentials_provider(Credentials::new("test", "test", None, None, "test"));
     let client = aws_sdk_secretsmanager::Client::from_conf(config.build());
-    let keys = Keys::SecretsManager { client, prefix: "stack/".to_owned() };
+    let keys = ApiKeys::SecretsManager { client, prefix: "stack/".to_owned() };
     let author = Author { fetcher: fetcher(true, keys), ..Author::start().await };
     site.serve("/abc", Page::tagged(LAKES));
     author

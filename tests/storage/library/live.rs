@@ -1,9 +1,10 @@
 use std::io::Write;
 use std::time::Duration;
 
-use datablock_functions::sources::{MAX_DOWNLOAD_BYTES, Mode, check_now};
-use datablock_shared::library::Outcome;
-use datablock_shared::world::{DAY, HOUR, MINUTE};
+use datablock_library::refresh::{Mode, check_now};
+use datablock_library::{Library, Outcome};
+use datablock_model::limits::MAX_DOWNLOAD_BYTES;
+use datablock_model::time::{DAY, HOUR, MINUTE};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use tokio::sync::Notify;
@@ -73,14 +74,14 @@ async fn a_live_dataset_goes_through_every_kind_of_check() {
 
     // Empty, forbidden and slow.
     let never = Arc::new(Notify::new());
-    for (page, patience, error) in [
+    for (page, timeout, error) in [
         (Page::tagged("lake,metres\n"), 60_000, "There are no rows."),
         (Page::new(200, ""), 60_000, "The file is empty."),
         (Page::new(403, LAKES), 60_000, "The source answered 403 Forbidden."),
         (Page::tagged(LAKES).behind(&never), 50, "The source took more than 50ms."),
     ] {
         site.serve("/lakes", page);
-        author.fetcher.patience = Duration::from_millis(patience);
+        author.fetcher.timeout = Duration::from_millis(timeout);
         assert_eq!(author.outcome_after(DAY).await, format!("failed: {error}"));
         assert_eq!(author.dataset("Lakes").await["last_check"]["error"], error);
         expect(&author, 3, &third).await;
@@ -242,7 +243,7 @@ async fn a_slow_or_broken_source_holds_up_no_other() {
         author.set_source(name, json!({"urls": [site.url(name)], "every": "1h"})).await;
     }
     let release = async {
-        while author.stack.store.dataset("/c-good").await.unwrap().is_none() {}
+        while author.stack.store.datasets().get("/c-good").await.unwrap().is_none() {}
         gate.notify_one();
         std::future::pending().await
     };
@@ -298,7 +299,12 @@ async fn a_slow_check_does_not_undo_what_happened_meanwhile() {
 async fn a_check_that_crashed_comes_due_again() {
     let (author, _site) = live_lakes().await;
     author.stack.clock.advance(HOUR);
-    author.stack.store.claim_due_check("Lakes").await.unwrap().expect("a ticket");
+    Library::of(&author.stack.store)
+        .dataset("Lakes")
+        .claim_due_check()
+        .await
+        .unwrap()
+        .expect("a ticket");
     assert!(author.run_after(5 * MINUTE).await.is_empty());
     assert_eq!(author.outcome_after(10 * MINUTE).await, "unchanged");
 }
@@ -358,7 +364,7 @@ async fn students_see_the_true_age() {
         {"name": "Seas", "published": true},
         {"name": "Gone", "published": true},
     ]});
-    author.stack.store.set_manifest(&stored).await.unwrap();
+    Library::of(&author.stack.store).manifest().set(&stored).await.unwrap();
     assert_eq!(author.outcome_after(90 * DAY).await, "unchanged");
 
     let visitor = author.stack.project().await.anonymous();

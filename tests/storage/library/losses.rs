@@ -1,6 +1,6 @@
 //! What an author must agree to, and what a source may not publish by itself.
 
-use datablock_shared::world::HOUR;
+use datablock_model::time::HOUR;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 

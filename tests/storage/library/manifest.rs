@@ -1,3 +1,6 @@
+use datablock_functions::http::Role;
+use datablock_library::Library;
+
 use super::*;
 
 async fn listing(author: &Author) -> Value {
@@ -37,7 +40,7 @@ async fn a_description_leaves_the_rest_of_any_manifest_alone() {
         "tables": [null, ["Lakes"], {"name": "Lakes", "published": false, "own": 1}],
         "extra": true,
     });
-    author.stack.store.set_manifest(&manifest).await.unwrap();
+    Library::of(&author.stack.store).manifest().set(&manifest).await.unwrap();
     author
         .upload(json!({"name": "Lakes", "description": "Deep", "category": "Water"}), LAKES)
         .await
@@ -53,8 +56,12 @@ async fn rows_and_description_are_published_together_or_not_at_all() {
     let refusal =
         author.upload(json!({"name": "Lakes", "doc_url": "javascript:void(0)"}), LAKES).await;
     assert_eq!(refusal.error_type(), "MANIFEST_INVALID");
-    let padding = "x".repeat(datablock_shared::limits::MAX_MANIFEST_BYTES - 50);
-    author.stack.store.set_manifest(&json!({"categories": [], "tables": [padding]})).await.unwrap();
+    let padding = "x".repeat(datablock_model::limits::MAX_MANIFEST_BYTES - 50);
+    Library::of(&author.stack.store)
+        .manifest()
+        .set(&json!({"categories": [], "tables": [padding]}))
+        .await
+        .unwrap();
     let refusal = author.upload(json!({"name": "Lakes", "description": "Deep"}), LAKES).await;
     assert_eq!(refusal.error_type(), "MANIFEST_INVALID");
     assert_eq!(listing(&author).await["datasets"], json!([]));
@@ -91,13 +98,7 @@ async fn an_edit_from_an_outdated_manifest_is_refused() {
     assert_eq!(each(&read["manifest"]["tables"], "name"), json!(["second", "Lakes"]));
 
     let blind = json!({"library_manifest": {"categories": [], "tables": [1]}});
-    author
-        .stack
-        .project()
-        .await
-        .acting_as(datablock_functions::token::Role::Librarian)
-        .ok("set_library_manifest", blind)
-        .await;
+    author.stack.project().await.acting_as(Role::Librarian).ok("set_library_manifest", blind).await;
     assert_eq!(
         author.client.call("edit_manifest", edit("third", &read["manifest_revision"])).await.status,
         409

@@ -7,16 +7,16 @@ mod losses;
 mod manifest;
 mod notices;
 mod pages;
-mod reading;
+
 mod site;
 mod versions;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use datablock_functions::scheduled::refresh;
-use datablock_functions::sources::{Fetcher, Guard, Keys};
-use datablock_shared::library::Check;
+use datablock_functions::events::refresh;
+use datablock_library::Check;
+use datablock_library::refresh::{ApiKeys, Fetcher, Guard};
 use datablock_tests::{Answer, Client, Stack};
 use futures::FutureExt;
 use serde_json::{Value, json};
@@ -36,7 +36,7 @@ impl Author {
         Self {
             client: stack.librarian(),
             stack,
-            fetcher: fetcher(true, Keys::Environment(|_| None)),
+            fetcher: fetcher(true, ApiKeys::Environment(|_| None)),
         }
     }
 
@@ -97,7 +97,7 @@ fn guard(is_local: bool) -> Guard {
     }
 }
 
-fn fetcher(is_local: bool, keys: Keys) -> Fetcher {
+fn fetcher(is_local: bool, keys: ApiKeys) -> Fetcher {
     Fetcher::new(guard(is_local), keys).unwrap()
 }
 

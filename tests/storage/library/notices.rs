@@ -1,8 +1,9 @@
 use std::collections::HashMap;
 
 use aws_sdk_sns::config::{BehaviorVersion, Credentials, Region};
-use datablock_functions::sources::notices::{self, Topic};
-use datablock_shared::world::{DAY, HOUR};
+use datablock_functions::events::notices;
+use datablock_functions::events::notices::Topic;
+use datablock_model::time::{DAY, HOUR};
 
 use super::site::{Page, Site};
 use super::*;

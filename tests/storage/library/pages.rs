@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use datablock_functions::sources::MAX_DOWNLOAD_BYTES;
-use datablock_shared::world::DAY;
+use datablock_model::limits::MAX_DOWNLOAD_BYTES;
+use datablock_model::time::DAY;
 use tokio::sync::Notify;
 
 use super::guard::{KEY, author_with_a_key};
@@ -116,7 +116,7 @@ async fn later_pages_have_the_guard_and_the_limits_of_the_first() {
         assert!(found.starts_with(&format!("failed: {error}")), "{found}");
     }
     site.serve("/2", Page::tagged("n\n2\n").behind(&Arc::new(Notify::new())));
-    author.fetcher.patience = Duration::from_millis(50);
+    author.fetcher.timeout = Duration::from_millis(50);
     assert_eq!(author.outcome_after(DAY).await, "failed: The source took more than 50ms.");
     assert_eq!(author.dataset("N").await["version"], Value::Null);
 }

@@ -7,19 +7,19 @@ use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::http::{HeaderMap, Response, Uri};
-use datablock_shared::model::Digest;
+use datablock_model::Digest;
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, watch};
 
 #[derive(Clone)]
-pub struct Site {
+pub(super) struct Site {
     pub port: u16,
     pages: Arc<Mutex<HashMap<String, Page>>>,
     visits: watch::Sender<Vec<Visit>>,
 }
 
 #[derive(Clone, Default)]
-pub struct Page {
+pub(super) struct Page {
     status: u16,
     headers: Vec<(&'static str, String)>,
     body: Vec<u8>,
@@ -27,7 +27,7 @@ pub struct Page {
 }
 
 #[derive(Debug, Clone)]
-pub struct Visit {
+pub(super) struct Visit {
     pub uri: String,
     pub headers: HeaderMap,
     pub body: String,
@@ -35,26 +35,26 @@ pub struct Visit {
 }
 
 impl Page {
-    pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
+    pub(super) fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
         Self { status, body: body.into(), ..Self::default() }
     }
 
     /// A success with an `ETag`.
-    pub fn tagged(body: &str) -> Self {
+    pub(super) fn tagged(body: &str) -> Self {
         Self::new(200, body).with("etag", format!("\"{}\"", Digest::of(body)))
     }
 
-    pub fn redirect(to: impl Into<String>) -> Self {
+    pub(super) fn redirect(to: impl Into<String>) -> Self {
         Self::new(302, "").with("location", to)
     }
 
-    pub fn with(mut self, header: &'static str, value: impl Into<String>) -> Self {
+    pub(super) fn with(mut self, header: &'static str, value: impl Into<String>) -> Self {
         self.headers.push((header, value.into()));
         self
     }
 
     /// Sends nothing until the gate is notified.
-    pub fn behind(self, gate: &Arc<Notify>) -> Self {
+    pub(super) fn behind(self, gate: &Arc<Notify>) -> Self {
         Self { gate: Some(gate.clone()), ..self }
     }
 
@@ -68,7 +68,7 @@ impl Page {
 }
 
 impl Site {
-    pub async fn start() -> Self {
+    pub(super) async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let port = listener.local_addr().unwrap().port();
         let site = Self { port, pages: Arc::default(), visits: watch::Sender::default() };
@@ -77,24 +77,24 @@ impl Site {
         site
     }
 
-    pub fn url(&self, path: &str) -> String {
+    pub(super) fn url(&self, path: &str) -> String {
         format!("http://127.0.0.1:{}{path}", self.port)
     }
 
-    pub fn serve(&self, path: &str, page: Page) {
+    pub(super) fn serve(&self, path: &str, page: Page) {
         self.pages.lock().unwrap().insert(path.to_owned(), page);
     }
 
     /// The visits since it was last asked.
-    pub fn visits(&self) -> Vec<Visit> {
+    pub(super) fn visits(&self) -> Vec<Visit> {
         self.visits.send_replace(Vec::new())
     }
 
-    pub fn statuses(&self) -> Vec<u16> {
+    pub(super) fn statuses(&self) -> Vec<u16> {
         self.visits().iter().map(|visit| visit.status).collect()
     }
 
-    pub async fn visited(&self, uri: &str) {
+    pub(super) async fn visited(&self, uri: &str) {
         let mut visits = self.visits.subscribe();
         visits.wait_for(|visits| visits.iter().any(|visit| visit.uri == uri)).await.unwrap();
     }

@@ -1,14 +1,9 @@
-use datablock_shared::csv;
-use datablock_shared::library::Diff;
-use datablock_shared::model::{Grid, GridBuilder, Record};
-use datablock_shared::world::DAY;
-use datablock_tests::samples;
+use datablock_library::Library;
+use datablock_model::time::DAY;
+use datablock_model::{GridBuilder, Record};
+use datablock_tests::sample;
 
 use super::*;
-
-fn grid(text: &str) -> Grid {
-    csv::read(text, &csv::ColumnTypes::new()).unwrap().grid
-}
 
 /// How many bytes of blocks the table holds.
 async fn block_bytes(stack: &Stack) -> usize {
@@ -59,10 +54,10 @@ async fn changing_one_column_takes_about_that_columns_capacity() {
 }
 
 #[tokio::test]
+#[ignore = "needs the real datasets in DATABLOCK_SAMPLES"]
 async fn a_real_dataset_with_one_cell_changed_shares_its_other_columns() {
-    let Some(folder) = samples() else { return };
     let author = Author::start().await;
-    let file = std::fs::read_to_string(folder.join("marvel-characters.csv")).unwrap();
+    let file = std::fs::read_to_string(sample("marvel-characters.csv")).unwrap();
     author.stack.publish("Marvel", &file).await;
     let first = block_bytes(&author.stack).await;
     author.stack.publish("Marvel", &file.replacen("Hazel Eyes", "Green Eyes", 1)).await;
@@ -77,7 +72,7 @@ async fn rollback_restores_ids_cells_and_column_order_exactly() {
     let mut rows = GridBuilder::new(["z", "unused"]);
     rows.push(2, &Record::parse(r#"{"a": "5", "z": null}"#).unwrap());
     rows.push(7, &Record::parse(r#"{"a": 5, "🌊": ""}"#).unwrap());
-    author.stack.store.publish("Odd", &rows.finish()).await.unwrap();
+    Library::of(&author.stack.store).dataset("Odd").publish(&rows.finish()).await.unwrap();
     let student = author.follower("Odd").await;
     let read = async || {
         let columns = student.ok("get_columns_for_table", json!({"table_name": "Odd"})).await;
@@ -221,39 +216,13 @@ async fn what_is_not_there_is_refused_by_name() {
     assert_eq!(author.client.ok("list_datasets", json!({})).await, before);
 }
 
-#[test]
-fn a_diff_shows_columns_and_rows_with_samples() {
-    let after = grid("lake,salt,depth\nChad,no,11\nBaikal,no,1642\nComo,no,410\n");
-    assert_eq!(
-        json!(Diff::between(&grid(LAKES), &after, Some("lake")).unwrap()),
-        json!({
-            "columns_added": ["salt"], "columns_removed": [], "columns_changed": ["depth"],
-            "added": {"count": 1, "samples": [{"id": 1, "lake": "Chad", "salt": "no", "depth": 11}]},
-            "removed": {"count": 1, "samples": [{"id": 3, "lake": "Erie", "depth": 64}]},
-            "changed": {"count": 1, "samples": [{
-                "before": {"id": 2, "lake": "Como", "depth": 425},
-                "after": {"id": 3, "lake": "Como", "salt": "no", "depth": 410},
-            }]},
-            "unchanged": 1, "reordered": false,
-        })
-    );
-}
-
-#[test]
-fn rows_are_matched_by_key_or_else_by_content_and_then_id() {
-    for (before, after, key, added_removed_changed, reordered) in [
-        ("k,v a,1 b,2", "k,v z,0 a,1 b,2", None, [1, 0, 0], false),
-        ("k,v a,1 b,2", "k,v z,0 a,1 b,2", Some("id"), [1, 0, 2], false),
-        ("k,v a,1 b,2", "k,v a,1 b,3", None, [0, 0, 1], false),
-        ("k,v a,1 b,2", "v,k 2,b 1,a", None, [0, 0, 0], true),
-        ("k,v a,1 a,1", "k,v a,2 a,1", None, [0, 0, 1], false),
-        ("k,v a,1 a,2 a,3", "k,v a,2 a,3", Some("k"), [0, 1, 0], false),
-        ("k,v a,null", "k,v a,undefined", Some("k"), [0, 0, 1], false),
-        ("k 1 2", "other 1", None, [1, 2, 0], false),
-    ] {
-        let [old, new] = [before, after].map(|rows| grid(&rows.replace(' ', "\n")));
-        let diff = Diff::between(&old, &new, key).unwrap();
-        let found = ([diff.added.count, diff.removed.count, diff.changed.count], diff.reordered);
-        assert_eq!(found, (added_removed_changed, reordered), "{before} to {after}");
+#[tokio::test]
+async fn an_upload_may_be_json_and_csv_may_start_with_a_bracket() {
+    let author = Author::start().await;
+    for (file, column) in
+        [(r#" [{"a": 1}]"#, "a"), ("[kg],b\n1,2\n", "[kg]"), ("<5,b\n1,2\n", "<5")]
+    {
+        author.stack.publish("Sizes", file).await;
+        assert_eq!(author.column("Sizes", column).await, json!([1]), "{file}");
     }
 }

@@ -1,6 +1,4 @@
-use datablock_shared::db::Range;
-use datablock_shared::model::Digest;
-use datablock_shared::tables::Head;
+use datablock_tests::StoredHead;
 
 use super::*;
 
@@ -18,9 +16,8 @@ fn at(time: u64, keys: Value) -> Value {
     node
 }
 
-async fn head(site: &Site, table: &str) -> Head {
-    let heads: Vec<Head> = site.stack.store.db.list(Range::heads(Digest::of("a"))).await.unwrap();
-    heads.into_iter().find(|head| head.slot == Digest::of(table)).unwrap()
+async fn head(site: &Site, table: &str) -> StoredHead {
+    site.client("a").head(table).await.unwrap()
 }
 
 #[tokio::test]
@@ -85,7 +82,7 @@ async fn one_channel_s_export_catches_up_against_the_stored_library() {
     ]);
     let mut node = channel(json!({"Planets": planets}), json!({"k": 1}));
     node["current_tables"] = json!({"Daily Weather": true});
-    let job = || Job::VerifyAndSwitch(site.pipeline());
+    let job = || Job::VerifyAndSwitch(site.loader());
     let summary = site.run(site.listing(node.to_string(), &["a"]), job()).await.ok().summary;
     assert_eq!((summary.deduplicated_tables, summary.verified, summary.switched), (1, 1, 1));
     assert_eq!(site.records("a", "Daily Weather").await[1]["City"], "Tampa");
@@ -132,7 +129,7 @@ async fn nothing_written_here_is_written_over() {
 async fn a_project_that_began_here_is_loaded_only_while_it_is_empty() {
     let site = Site::start().await;
     for id in ["empty", "used"] {
-        site.stack.store.register(&id.parse().unwrap()).await.unwrap();
+        site.stack.store.projects().register(&id.parse().unwrap()).await.unwrap();
     }
     site.client("used").ok("set_key_value", json!({"key": "k", "value": "mine"})).await;
     let node = channel(json!({}), json!({"k": "theirs"}));
@@ -148,9 +145,9 @@ async fn an_erased_project_stays_erased_and_a_suspended_one_suspended() {
     let (store, node) = (&site.stack.store, channel(json!({"t": [{"n": 1}]}), json!({"k": 1})));
     site.load(backup(json!({"loaded": node, "held": {}}))).await.ok();
     for id in ["loaded", "unknown"] {
-        store.erase(&id.parse().unwrap()).await.unwrap();
+        store.projects().erase(&id.parse().unwrap()).await.unwrap();
     }
-    store.set_suspended(Digest::of("held"), true).await.unwrap();
+    store.projects().set_suspended(site.client("held").channel.digest(), true).await.unwrap();
     let run = site.switch(backup(json!({"loaded": node, "unknown": node, "held": node}))).await;
     assert!(run.error().contains("erased") && run.summary.refused == 2);
     for (id, refusal) in [

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
+use datablock_migrate::loader::Loader;
 use datablock_tests::Options;
 use fastrand::Rng;
 use tokio::sync::Notify;
@@ -42,7 +43,7 @@ impl Site {
     async fn through(
         &self,
         script: impl FnMut(&str) -> Fault + Send + 'static,
-    ) -> (Pipeline, Arc<Proxy>) {
+    ) -> (Loader, Arc<Proxy>) {
         let Stack { endpoint, table, clock, .. } = self.stack.clone();
         let proxy = Arc::new(Proxy {
             endpoint,
@@ -56,7 +57,7 @@ impl Site {
         let router = axum::Router::new().fallback(answer).with_state(proxy.clone());
         tokio::spawn(axum::serve(listener, router).into_future());
         let store = Stack::connect(address, table, clock, Options::default()).store;
-        (Pipeline::new(&store, None), proxy)
+        (Loader::new(&store, None), proxy)
     }
 }
 
@@ -112,9 +113,9 @@ fn after(mut calls: i32, fault: Fault) -> impl FnMut(&str) -> Fault {
 
 /// Runs a switch, and says whether it was killed before it ended.
 async fn is_killed(site: &Site, export: &str, calls: i32, is_applied: bool) -> bool {
-    let (pipeline, proxy) = site.through(after(calls, Fault::Kill { is_applied })).await;
+    let (loader, proxy) = site.through(after(calls, Fault::Kill { is_applied })).await;
     tokio::select! {
-        run = site.run(site.sources(export), Job::Load(pipeline, Then::Switch)) => {
+        run = site.run(site.sources(export), Job::Load(loader, Then::Switch)) => {
             run.ok();
             false
         }
@@ -165,19 +166,19 @@ async fn the_sample_survives_throttling_partial_batches_and_lost_replies() {
     let (site, mut random) = (Site::start().await, Rng::with_seed(1));
     let faults =
         [Fault::Throttled, Fault::Throttled, Fault::Partial, Fault::Partial, Fault::ReplyLost];
-    let (pipeline, _) =
+    let (loader, _) =
         site.through(move |_| *faults.get(random.usize(..10)).unwrap_or(&Fault::None)).await;
-    let width = pipeline.width();
-    site.run(site.sources(SAMPLE), Job::Load(pipeline.clone(), Then::Switch)).await.ok();
-    assert!(pipeline.width() < width, "it did not slow down");
+    let width = loader.pacer.width();
+    site.run(site.sources(SAMPLE), Job::Load(loader.clone(), Then::Switch)).await.ok();
+    assert!(loader.pacer.width() < width, "it did not slow down");
     site.assert_holds_the_sample().await;
     site.assert_sound().await;
 
-    let narrowed = pipeline.width();
+    let narrowed = loader.pacer.width();
     for _ in 0..width {
-        pipeline.paced(0, |_| async { Ok(()) }).await.unwrap();
+        loader.pacer.paced(0, |_| async { Ok(()) }).await.unwrap();
     }
-    assert!(pipeline.width() > narrowed, "it did not speed up again");
+    assert!(loader.pacer.width() > narrowed, "it did not speed up again");
 }
 
 #[tokio::test]
@@ -193,7 +194,7 @@ async fn a_write_that_lands_just_before_the_commit_is_not_written_over() {
         site.switch(export(1)).await.ok();
         let at_commit =
             |call: &str| if call == "TransactWriteItems" { Fault::Pause } else { Fault::None };
-        let (pipeline, proxy) = site.through(at_commit).await;
+        let (loader, proxy) = site.through(at_commit).await;
         let write = async {
             proxy.reached.notified().await;
             site.client("a").ok(route, params).await;
@@ -201,10 +202,8 @@ async fn a_write_that_lands_just_before_the_commit_is_not_written_over() {
             proxy.resumed.notify_one();
             written
         };
-        let (run, written) = tokio::join!(
-            site.run(site.sources(export(2)), Job::Load(pipeline, Then::Switch)),
-            write
-        );
+        let (run, written) =
+            tokio::join!(site.run(site.sources(export(2)), Job::Load(loader, Then::Switch)), write);
         assert!(run.error().contains("written here"), "{route}");
         assert_eq!(site.contents("a").await, written);
         site.assert_sound().await;
@@ -214,11 +213,11 @@ async fn a_write_that_lands_just_before_the_commit_is_not_written_over() {
 #[tokio::test]
 async fn the_cap_spaces_writes_out_by_their_units() {
     let site = Site::start().await;
-    let pipeline = Pipeline::new(&site.stack.store, NonZeroU32::new(10));
+    let loader = Loader::new(&site.stack.store, NonZeroU32::new(10));
     // From here the clock moves only when everything is waiting on it.
     tokio::time::pause();
     let start = Instant::now();
-    let write = |_| pipeline.paced(50, |_| async { Ok(start.elapsed().as_secs()) });
+    let write = |_| loader.pacer.paced(50, |_| async { Ok(start.elapsed().as_secs()) });
     let seconds = futures::future::try_join_all((0..4).map(write)).await.unwrap();
     assert_eq!(seconds, [0, 5, 10, 15]);
 }

@@ -92,7 +92,7 @@ async fn a_channel_too_large_to_hold_comes_back_from_its_temporary_file() {
         format!(r#"{{"storage":{{"tables":{{{}}}}}}}"#, ["c", "b", "a"].map(table).join(","));
     site.run(site.listing(node, &["a"]), site.switching()).await.ok();
     for letter in ["a", "b", "c"] {
-        let table = site.client("a").project().table(letter).await.unwrap();
+        let table = site.client("a").project().table(letter).open().await.unwrap();
         let last = table.record(89).await.unwrap().unwrap();
         assert!(last.to_stored() == format!(r#"{{"v":"{}"}}"#, letter.repeat(100_000)), "{letter}");
     }

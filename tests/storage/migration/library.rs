@@ -1,4 +1,4 @@
-use datablock_shared::tables::Base;
+use datablock_library::Library;
 
 use super::*;
 
@@ -13,8 +13,8 @@ fn library(depth: u64) -> Value {
     node
 }
 
-async fn base(site: &Site, channel: &str, table: &str) -> Base {
-    site.client(channel).project().table(table).await.unwrap().head.base
+async fn base(site: &Site, channel: &str, table: &str) -> Value {
+    site.client(channel).head(table).await.unwrap().base
 }
 
 #[tokio::test]
@@ -35,10 +35,10 @@ async fn a_copy_is_pinned_whatever_its_field_order_and_a_pointer_follows() {
         Sources { library: Some(site.file(library(64).to_string())), ..site.sources(export) };
     assert_eq!(site.run(sources, site.switching()).await.ok().summary.deduplicated_tables, 2);
 
-    let version = site.stack.store.dataset("Lakes").await.unwrap().unwrap().content;
-    assert_eq!(base(&site, "described", "Lakes").await, Base::Pinned(version));
-    assert!(matches!(base(&site, "turned", "Lakes").await, Base::Pinned(_)));
-    assert!(matches!(base(&site, "edited", "Lakes").await, Base::Own { .. }));
+    let version = site.stack.store.datasets().get("Lakes").await.unwrap().unwrap().content;
+    assert_eq!(base(&site, "described", "Lakes").await, json!({"pinned": version}));
+    assert!(base(&site, "turned", "Lakes").await.get("pinned").is_some());
+    assert!(base(&site, "edited", "Lakes").await.get("own").is_some());
     assert_eq!(
         site.contents("turned").await["tables"]["Lakes"]["columns"],
         json!(["id", "depth", "name"])
@@ -66,10 +66,10 @@ async fn a_named_starter_table_is_shared_and_an_edited_one_is_not() {
     );
     let starters = Some(site.file(r#"{"Foods": [{"fruit": "fig"}]}"#));
     site.run(Sources { starters, ..site.sources(&export) }, site.switching()).await.ok();
-    assert!(matches!(base(&site, "a", "Foods").await, Base::Pinned(_)));
+    assert!(base(&site, "a", "Foods").await.get("pinned").is_some());
     assert_eq!(base(&site, "a", "Foods").await, base(&site, "b", "Foods").await);
-    assert!(matches!(base(&site, "d", "Foods").await, Base::Own { .. }));
-    assert_eq!(site.stack.store.dataset_names().await.unwrap(), [""; 0]);
+    assert!(base(&site, "d", "Foods").await.get("own").is_some());
+    assert_eq!(site.stack.store.datasets().names().await.unwrap(), [""; 0]);
     site.verify(export).await.ok();
     site.assert_sound().await;
 }
@@ -92,7 +92,7 @@ async fn the_library_catches_up_but_never_goes_back_or_undoes_an_author() {
 
     site.stack.publish("Lakes", "depth\n7\n").await;
     let edited = json!({"categories": [{"name": "Water"}], "tables": []});
-    site.stack.store.set_manifest(&edited).await.unwrap();
+    Library::of(&site.stack.store).manifest().set(&edited).await.unwrap();
     assert_eq!(site.switch(export(3)).await.ok().report.len(), 2);
     assert_eq!((depth().await, manifest().await), (json!(7), edited));
 }
@@ -105,7 +105,7 @@ async fn the_sample_s_manifest_and_datasets_come_over() {
     let client = site.client("_EmptyAAAAAAAAAAAAAAAA");
     let manifest = client.ok("get_library_manifest", json!({})).await;
     assert_eq!(manifest, source["v3"]["channels"]["shared"]["metadata"]["manifest"]);
-    let names = site.stack.store.dataset_names().await.unwrap();
+    let names = site.stack.store.datasets().names().await.unwrap();
     assert_eq!(names, ["Daily Weather", "Planets", "U.S. Rivers"]);
     assert_eq!(
         site.client("shared").refused("get_key_values", json!({})).await,

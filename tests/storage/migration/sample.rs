@@ -1,7 +1,7 @@
 use std::io::Write;
 
-use datablock::migrate::firebase::Shard;
-use datablock_shared::db::Source;
+use datablock_migrate::firebase::Shard;
+use datablock_store::schema::index::Source;
 use flate2::write::GzEncoder;
 
 use super::*;
@@ -11,7 +11,7 @@ const NAMES: &str = "0NamesAAAAAAAAAAAAAAAA";
 const OVER_LIMITS: &str = "OverLimitsAAAAAAAAAAAA";
 const VALUES: &str = "valuesAAAAAAAAAAAAAAAA";
 
-pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+pub(super) fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Default::default());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
@@ -41,7 +41,7 @@ async fn reads_back_exactly_and_reports_what_it_skipped_or_mended() {
     assert_eq!(report.len(), 4);
 
     assert_eq!(site.verify(SAMPLE).await.ok().summary.verified, 9);
-    assert_eq!(site.stack.store.db.keys_by_source(Source::Firebase).await.unwrap().len(), 9);
+    assert_eq!(Source::Firebase.count(&site.stack.store.db).await, Ok((9, false)));
     site.assert_sound().await;
 }
 
@@ -63,7 +63,7 @@ async fn shards_at_once_take_each_channel_once() {
     let counts: Vec<u64> = runs.into_iter().map(|run| run.ok().summary.channels).collect();
     assert!(counts.iter().sum::<u64>() == 9 && !counts.contains(&9), "{counts:?}");
     site.assert_holds_the_sample().await;
-    assert_eq!(site.stack.store.dataset("Planets").await.unwrap().unwrap().version, 1);
+    assert_eq!(site.stack.store.datasets().get("Planets").await.unwrap().unwrap().version, 1);
 }
 
 #[tokio::test]

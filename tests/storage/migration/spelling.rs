@@ -1,7 +1,8 @@
 //! Only a name that came from Firebase answers to another spelling.
 
-use datablock_shared::db::Write;
-use datablock_shared::world::MINUTE;
+use datablock_dynamo::Write;
+use datablock_model::time::MINUTE;
+use datablock_store::schema::key;
 
 use super::*;
 
@@ -9,7 +10,7 @@ use super::*;
 async fn write(client: &Client, is_queued: bool, route: &str, params: Value) {
     if is_queued {
         let store = &client.stack.store;
-        let divert = Write::update(client.project().key(), "SET #queue_until = :until");
+        let divert = Write::update(key::project(client.project().id), "SET #queue_until = :until");
         assert!(store.db.write(divert.with(":until", store.now() + MINUTE)).await.unwrap());
     }
     client.cold().ok(route, params).await;

@@ -69,7 +69,7 @@ async fn a_project_is_neither_emptied_nor_mostly_replaced_until_that_is_confirme
         let site = Site::start().await;
         site.load(right()).await.ok();
         let sources = Sources { confirmed: Confirmed::Empty, ..site.listing(&export, &["a"]) };
-        let run = site.run(sources, Job::VerifyAndSwitch(site.pipeline())).await;
+        let run = site.run(sources, Job::VerifyAndSwitch(site.loader())).await;
         assert!(run.error().contains(refusal), "{}", run.error());
         assert_eq!((run.summary.refused, run.summary.verified, run.report.len()), (1, 0, 1));
         assert!(site.is_on_firebase("a").await);

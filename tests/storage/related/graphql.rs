@@ -1,6 +1,6 @@
-use datablock_functions::token::Role;
-use datablock_shared::migration::{Load, Pipeline, Then};
-use datablock_shared::project::Origin;
+use datablock_functions::http::Role;
+use datablock_migrate::loader::{Load, Loader, Then};
+use datablock_store::project::Origin;
 use datablock_tests::{Client, Stack};
 use serde_json::{Value, json};
 
@@ -190,7 +190,7 @@ async fn a_column_gets_the_narrowest_type_that_loses_nothing() {
     let stack = Stack::start().await;
     let client = stack.project().await;
     let documents = Load::empty(client.channel.clone(), Origin::Firestore);
-    Pipeline::new(&stack.store, None).load(&documents, Then::Switch).await.unwrap();
+    Loader::new(&stack.store, None).load(&documents, Then::Switch).await.unwrap();
     let dictionary = Value::from_iter((0..201).map(|key| (format!("k{key}"), json!(1))));
     let columns = [
         ("Int", json!([1, null])),

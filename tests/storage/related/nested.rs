@@ -1,10 +1,10 @@
-use datablock_functions::token::Role;
+use datablock_functions::http::Role;
 use datablock_tests::{Client, Stack};
 use futures::future::{join, join_all};
 use serde_json::{Map, Value, json};
 
 /// Every table's columns and records.
-pub async fn contents(client: &Client) -> Value {
+pub(super) async fn contents(client: &Client) -> Value {
     let mut tables = Map::new();
     for name in client.ok("get_table_names", json!({})).await.as_array().unwrap() {
         let name = name.as_str().unwrap();
@@ -14,7 +14,7 @@ pub async fn contents(client: &Client) -> Value {
     tables.into()
 }
 
-pub async fn import(client: &Client, tables: Value) -> Value {
+pub(super) async fn import(client: &Client, tables: Value) -> Value {
     client.ok("import_nested", json!({"tables": tables})).await
 }
 

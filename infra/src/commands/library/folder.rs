@@ -6,12 +6,13 @@ use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
-use datablock_functions::sources::Guard;
-use datablock_shared::deadline::Deadline;
-use datablock_shared::library::{Manifest, Source, read_upload};
-use datablock_shared::model::{Digest, Grid, GridBuilder, ID, Record};
-use datablock_shared::world::Millis;
-use datablock_shared::{Store, csv, limits};
+use datablock_files::csv;
+use datablock_files::text::decode;
+use datablock_library::refresh::Guard;
+use datablock_library::{Library, Manifest, Source, read_upload};
+use datablock_model::time::Millis;
+use datablock_model::{Deadline, Digest, Grid, GridBuilder, ID, Record, limits};
+use datablock_store::Store;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -23,13 +24,13 @@ const INDEX: &str = "datasets.json";
 const ROWS: &str = "datasets";
 const MAX_STEM_CHARS: usize = 60;
 
-pub struct Folder {
+pub(super) struct Folder {
     pub manifest: Manifest,
     pub manifest_as_of: Option<Millis>,
     pub datasets: Vec<Filed>,
 }
 
-pub struct Filed {
+pub(super) struct Filed {
     pub name: String,
     /// A live dataset may have a source and no rows yet.
     pub grid: Option<Grid>,
@@ -61,24 +62,25 @@ struct ExactRows {
 }
 
 /// Writes the current versions, and says how many datasets there are. Drafts stay behind.
-pub async fn export(store: &Store, dir: &Path) -> Result<usize> {
+pub(super) async fn export(store: &Store, dir: &Path) -> Result<usize> {
     let earlier: Vec<Entry> =
         if dir.join(INDEX).exists() { read_json(&dir.join(INDEX))? } else { Vec::new() };
-    let library = store.library().await?;
+    let library = Library::of(&store).states().await?;
     // Such a source cannot be set, but the store may hold one from an earlier release.
     for state in &library {
-        let check = state.upkeep.source.iter().try_for_each(Source::check_no_keys);
+        let check = state.status.source.iter().try_for_each(Source::check_no_keys);
         check.with_context(|| format!("Cannot export the source of {:?}", state.name()))?;
     }
     fs::create_dir_all(dir.join(ROWS))
         .with_context(|| format!("Cannot write to {}", dir.display()))?;
     let mut entries = Vec::new();
     for state in library {
-        let (name, source) = (state.name().to_owned(), state.upkeep.source.clone());
+        let (name, source) = (state.name().to_owned(), state.status.source.clone());
         let mut entry =
             Entry { name, file: None, as_of: None, retired: state.is_retired(), source };
         if let Some(dataset) = &state.dataset {
-            let (extension, text) = render(&store.read_content(Some(dataset.content)).await?)?;
+            let (extension, text) =
+                render(&Library::of(&store).read_content(Some(dataset.content)).await?)?;
             let file = format!("{}.{extension}", stem(&dataset.name));
             write(&dir.join(ROWS).join(&file), text)?;
             (entry.file, entry.as_of) = (Some(file), Some(write_time(dataset.as_of)));
@@ -86,11 +88,11 @@ pub async fn export(store: &Store, dir: &Path) -> Result<usize> {
         entries.extend((entry.file.is_some() || entry.source.is_some()).then_some(entry));
     }
     // Before the manifest is read, so that an edit in between makes it seem older, never newer.
-    let as_of = store.manifest_as_of().await?.map(write_time).unwrap_or_default();
+    let as_of = Library::of(&store).manifest().as_of().await?.map(write_time).unwrap_or_default();
     write(&dir.join(MANIFEST_AS_OF), as_of + "\n")?;
     write(
         &dir.join(MANIFEST),
-        serde_json::to_string_pretty(&store.read_manifest().await?)? + "\n",
+        serde_json::to_string_pretty(&Library::of(&store).manifest().read().await?)? + "\n",
     )?;
     write(&dir.join(INDEX), serde_json::to_string_pretty(&entries)? + "\n")?;
 
@@ -110,7 +112,7 @@ pub async fn export(store: &Store, dir: &Path) -> Result<usize> {
 }
 
 /// Reads and checks everything, so that a bad file stops a seed before its first write.
-pub fn read(dir: &Path) -> Result<Folder> {
+pub(super) fn read(dir: &Path) -> Result<Folder> {
     let entries: Vec<Entry> = read_json(&dir.join(INDEX))?;
     let manifest = Manifest::new(read_json(&dir.join(MANIFEST))?).context(MANIFEST)?;
     let (mut names, mut datasets) = (HashSet::new(), Vec::new());
@@ -165,12 +167,12 @@ fn read_rows(path: &Path) -> Result<Grid> {
 
 /// Reads what an export wrote, or any file that `library publish` takes.
 fn parse_rows(bytes: &[u8]) -> Result<(Grid, Vec<String>)> {
-    let text = csv::text(bytes)?.trim_start_matches('\u{FEFF}');
+    let text = decode(bytes)?;
     // Git's markers are good CSV, so they would be published as rows.
     let is_marker = |line: &str| line.starts_with("<<<<<<< ");
     ensure!(!text.lines().any(is_marker), "It holds a merge conflict. Resolve that first.");
     if text.trim_start().starts_with('{') {
-        let rows: ExactRows = serde_json::from_str(text).context("Cannot read the rows")?;
+        let rows: ExactRows = serde_json::from_str(&text).context("Cannot read the rows")?;
         return Ok((rows.into_grid()?, Vec::new()));
     }
     Ok(read_upload(bytes)?)
@@ -219,8 +221,8 @@ fn is_plain(file: &str) -> bool {
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let cannot_read = || format!("Cannot read {}", path.display());
-    let text = fs::read_to_string(path).with_context(cannot_read)?;
-    serde_json::from_str(text.trim_start_matches('\u{FEFF}')).with_context(cannot_read)
+    let file = fs::read(path).with_context(cannot_read)?;
+    serde_json::from_str(&decode(&file).with_context(cannot_read)?).with_context(cannot_read)
 }
 
 fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {

@@ -1,10 +1,11 @@
 //! The commands for live datasets.
 
 use anyhow::{Result, ensure};
-use datablock_functions::sources::{self, Checked, Fetcher, Guard, Mode, Run};
-use datablock_shared::library::{Field, Outcome, Period, Source};
+use datablock_library::refresh::{Checked, Fetcher, Guard, Mode, Run, check_library, check_now};
+use datablock_library::{Field, Library, Outcome, Period, Source};
 
-use super::{Common, words};
+use super::common::Common;
+use super::text;
 use crate::commands::target::Purpose;
 
 const EXAMPLES: &str = "\
@@ -17,7 +18,7 @@ Examples:
 /// Says where a live dataset's rows come from, in place of any source that it had.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct SetSource {
+pub(crate) struct SetSource {
     name: String,
     /// Addresses that give CSV or JSON. Their rows are joined in order.
     #[arg(value_name = "URL", required_unless_present_any = ["pushed", "remove"])]
@@ -57,7 +58,7 @@ pub struct SetSource {
 }
 
 impl SetSource {
-    pub async fn run(self) -> Result<()> {
+    pub(crate) async fn run(self) -> Result<()> {
         let Self {
             urls,
             needs_review,
@@ -82,7 +83,8 @@ impl SetSource {
         });
         source.iter().try_for_each(|source| Guard::new(true).check_source(source))?;
         let store = self.common.open(Purpose::Add).await?;
-        self.common.report(&store.set_source(&self.name, source.as_ref()).await?)
+        self.common
+            .report(&Library::of(&store).dataset(&self.name).set_source(source.as_ref()).await?)
     }
 }
 
@@ -93,7 +95,7 @@ fn field(text: &str) -> Result<Field, &'static str> {
 
 /// Checks the live datasets that are due, or one of them now. It fails if a check does.
 #[derive(clap::Args)]
-pub struct Refresh {
+pub(crate) struct Refresh {
     name: Option<String>,
     /// Say whether there is an update, due or not, and write nothing.
     #[arg(long)]
@@ -103,18 +105,18 @@ pub struct Refresh {
 }
 
 impl Refresh {
-    pub async fn run(self) -> Result<()> {
+    pub(crate) async fn run(self) -> Result<()> {
         let (store, fetcher) =
             (self.common.open(Purpose::Change).await?, Fetcher::from_env(true).await?);
         let mode = if self.check_only { Mode::CheckOnly } else { Mode::Publish };
         let run = match self.name {
-            None => sources::check_library(&store, &fetcher, mode).await?,
+            None => check_library(&store, &fetcher, mode).await?,
             Some(name) => {
-                let check = sources::check_now(&store, &fetcher, &name, mode).await?;
+                let check = check_now(&store, &fetcher, &name, mode).await?;
                 Run { checks: vec![Checked { name, check }], errors: Vec::new() }
             }
         };
-        self.common.output.report(&run, words::checks(&run.checks))?;
+        self.common.output.report(&run, text::checks(&run.checks))?;
         let failed = run.checks.iter().filter(|checked| checked.check.outcome == Outcome::Failed);
         let causes = failed.map(|Checked { name, check }| {
             format!("{name}: {}", check.error.as_deref().unwrap_or_default())
@@ -123,7 +125,7 @@ impl Refresh {
         ensure!(
             causes.is_empty(),
             "{} failed.\n{}",
-            words::count(causes.len(), "check"),
+            text::count(causes.len(), "check"),
             causes.join("\n")
         );
         Ok(())

@@ -1,28 +1,28 @@
 //! `datablock library`: what the librarian's routes do, and moving the library as files.
 
-mod consent;
+mod common;
+mod confirmation;
 mod folder;
 mod live;
 mod publish;
 mod review;
 mod seed;
-mod words;
+mod text;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use datablock_shared::Store;
-use datablock_shared::library::{DatasetState, Followers, Summary, VersionName};
-use serde::Serialize;
+use datablock_library::{DatasetState, Library, VersionName};
 use serde_json::json;
 
-use super::report::Output;
-use super::target::{Purpose, Target};
-use consent::Consent;
-use review::Review;
+use self::common::Common;
+use self::confirmation::Confirmation;
+use self::review::Review;
+use self::text::Listed;
+use super::target::Purpose;
 
 #[derive(clap::Subcommand)]
-pub enum Library {
+pub(super) enum LibraryCommand {
     Publish(publish::Publish),
     /// Lists the datasets with their age and status, and what is wrong with the manifest.
     #[command(after_help = "Example:\n  datablock library list --followers")]
@@ -64,7 +64,7 @@ pub enum Library {
         /// By default, the one before the current one.
         version: Option<u64>,
         #[command(flatten)]
-        consent: Consent,
+        confirmation: Confirmation,
         #[command(flatten)]
         common: Common,
     },
@@ -74,7 +74,7 @@ pub enum Library {
         #[command(flatten)]
         review: Review,
         #[command(flatten)]
-        consent: Consent,
+        confirmation: Confirmation,
     },
     /// Drops the draft that you have reviewed.
     #[command(after_help = "Example:\n  datablock library discard Lakes")]
@@ -99,101 +99,85 @@ pub enum Library {
 }
 
 #[derive(clap::Args)]
-pub struct Common {
-    #[command(flatten)]
-    target: Target,
-    #[command(flatten)]
-    output: Output,
-}
-
-#[derive(clap::Args)]
-pub struct Named {
+pub(super) struct Named {
     name: String,
     #[command(flatten)]
     common: Common,
 }
 
-#[derive(Serialize)]
-struct Listed {
-    #[serde(flatten)]
-    summary: Summary,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    followers: Option<Followers>,
-}
-
-impl Library {
-    pub async fn run(self) -> Result<()> {
+impl LibraryCommand {
+    pub(super) async fn run(self) -> Result<()> {
         match self {
             Self::Publish(publish) => publish.run().await,
             Self::List { followers, common } => list(followers, &common).await,
             Self::Versions { name, before, common } => {
-                let history = common.open(Purpose::Read).await?.history(&name, before).await?;
-                common.output.report(&history, words::history(&history))
+                let store = common.open(Purpose::Read).await?;
+                let history = Library::of(&store).dataset(&name).history(before).await?;
+                common.output.report(&history, text::history(&history))
             }
             Self::Diff { name, from, to, key, common } => {
+                let store = common.open(Purpose::Read).await?;
                 let comparison =
-                    common.open(Purpose::Read).await?.diff(&name, from, to, key.as_deref()).await?;
-                common.output.report(&comparison, words::comparison(&comparison))?;
+                    Library::of(&store).dataset(&name).diff(from, to, key.as_deref()).await?;
+                common.output.report(&comparison, text::comparison(&comparison))?;
                 if let Some(draft) = comparison.draft {
                     eprintln!("To approve or discard this draft, pass --content {}", draft.content);
                 }
                 Ok(())
             }
-            Self::Rollback { name, version, consent, common } => {
+            Self::Rollback { name, version, confirmation, common } => {
                 let store = common.open(Purpose::Change).await?;
-                let state = store.dataset_state(&name).await?;
+                let state = Library::of(&store).dataset(&name).state().await?;
                 let version = version.or(state.version().map(|current| current - 1)).unwrap_or(0);
                 let (from, to) =
                     (state.version().map(VersionName::Number), VersionName::Number(version));
-                let loss = store.diff(&name, from, Some(to), None).await?.loss;
-                let on_loss = consent.to(loss.as_deref())?;
-                common.report(&store.roll_back(&name, Some(version), on_loss).await?)
+                let loss =
+                    Library::of(&store).dataset(&name).diff(from, Some(to), None).await?.loss;
+                let on_loss = confirmation.require(loss.as_deref())?;
+                common.report(
+                    &Library::of(&store).dataset(&name).roll_back(Some(version), on_loss).await?,
+                )
             }
-            Self::Approve { review, consent } => review.approve(&consent).await,
+            Self::Approve { review, confirmation } => review.approve(&confirmation).await,
             Self::Discard(review) => review.discard().await,
             Self::Retire(Named { name, common }) => {
-                common.report(&common.open(Purpose::Change).await?.set_retired(&name, true).await?)
+                let store = common.open(Purpose::Change).await?;
+                common.report(&Library::of(&store).dataset(&name).set_retired(true).await?)
             }
             Self::Restore(Named { name, common }) => {
-                common.report(&common.open(Purpose::Change).await?.set_retired(&name, false).await?)
+                let store = common.open(Purpose::Change).await?;
+                common.report(&Library::of(&store).dataset(&name).set_retired(false).await?)
             }
             Self::Source(source) => source.run().await,
             Self::Refresh(refresh) => refresh.run().await,
             Self::Export { dir, common } => {
                 let count = folder::export(&common.open(Purpose::Read).await?, &dir).await?;
-                let in_words = format!(
+                let description = format!(
                     "Wrote the manifest and {} to {}.",
-                    words::count(count, "dataset"),
+                    text::count(count, "dataset"),
                     dir.display()
                 );
-                common.output.report(&json!({"datasets": count}), in_words)
+                common.output.report(&json!({"datasets": count}), description)
             }
             Self::Seed(seed) => seed.run().await,
         }
     }
 }
 
-impl Common {
-    async fn open(&self, purpose: Purpose) -> Result<Store> {
-        self.target.open(purpose).await
-    }
-
-    fn report(&self, state: &DatasetState) -> Result<()> {
-        let summary = state.summary();
-        self.output.report(&summary, words::summary(&summary))
-    }
-}
-
 async fn list(with_followers: bool, common: &Common) -> Result<()> {
     let store = common.open(Purpose::Read).await?;
-    let (library, manifest) = futures::try_join!(store.library(), store.read_manifest())?;
+    let (library, manifest) =
+        futures::try_join!(Library::of(&store).states(), Library::of(&store).manifest().read())?;
     let mut datasets = Vec::new();
     for state in &library {
-        let followers =
-            if with_followers { Some(store.followers(state.name()).await?) } else { None };
+        let followers = if with_followers {
+            Some(Library::of(&store).dataset(state.name()).followers().await?)
+        } else {
+            None
+        };
         datasets.push(Listed { summary: state.summary(), followers });
     }
     let missing = manifest.missing(library.iter().map(DatasetState::name));
-    let in_words = words::library(&datasets, &library, &missing);
-    common.output.report(&json!({"datasets": datasets, "missing": missing}), in_words)
+    let description = text::library(&datasets, &library, &missing);
+    common.output.report(&json!({"datasets": datasets, "missing": missing}), description)
 }

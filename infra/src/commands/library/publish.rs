@@ -1,17 +1,18 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use datablock_shared::Kind;
-use datablock_shared::library::{Listing, Outcome, Publication, Receipt};
+use datablock_library::{Library, Listing, Outcome, Publication, Receipt};
+use datablock_model::Kind;
 
-use super::consent::Consent;
-use super::{Common, words};
+use super::common::Common;
+use super::confirmation::Confirmation;
+use super::text;
 use crate::commands::target::Purpose;
 
 /// Publishes a CSV file, or a JSON list of records, as a dataset's current version.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  datablock library publish Lakes lakes.csv --category Science")]
-pub struct Publish {
+pub(crate) struct Publish {
     name: String,
     file: PathBuf,
     /// What students read about it in the library.
@@ -33,13 +34,13 @@ pub struct Publish {
     #[arg(long, value_name = "COLUMN", requires = "dry_run")]
     key: Option<String>,
     #[command(flatten)]
-    consent: Consent,
+    confirmation: Confirmation,
     #[command(flatten)]
     common: Common,
 }
 
 impl Publish {
-    pub async fn run(self) -> Result<()> {
+    pub(crate) async fn run(self) -> Result<()> {
         let Self {
             name,
             file: path,
@@ -49,7 +50,7 @@ impl Publish {
             draft,
             dry_run,
             key,
-            consent,
+            confirmation,
             common,
         } = self;
         let failure = || format!("Cannot publish {}", path.display());
@@ -59,9 +60,13 @@ impl Publish {
         let store = common.open(if dry_run { Purpose::Rehearse } else { Purpose::Add }).await?;
 
         let receipt = if dry_run {
-            store.preview_upload(&name, &file, &how, key.as_deref()).await
+            Library::of(&store).dataset(&name).preview_upload(&file, &how, key.as_deref()).await
         } else {
-            let loss = match store.preview_upload(&name, &file, &how, None).await {
+            let loss = match Library::of(&store)
+                .dataset(&name)
+                .preview_upload(&file, &how, None)
+                .await
+            {
                 Ok(Receipt {
                     outcome: Outcome::Updated, version, preview: Some(preview), ..
                 }) => {
@@ -74,12 +79,15 @@ impl Publish {
                 }
                 _ => None,
             };
-            store.upload(&name, &file, &how, consent.to(loss.as_deref())?).await
+            Library::of(&store)
+                .dataset(&name)
+                .upload(&file, &how, confirmation.require(loss.as_deref())?)
+                .await
         };
         let receipt = receipt.with_context(failure)?;
         for warning in &receipt.warnings {
             eprintln!("warning: {warning}");
         }
-        common.output.report(&receipt, words::receipt(&name, &receipt))
+        common.output.report(&receipt, text::receipt(&name, &receipt))
     }
 }

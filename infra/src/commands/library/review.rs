@@ -1,16 +1,17 @@
 //! Approving or discarding a draft, and only the one that the author has seen.
 
 use anyhow::{Context, Result, ensure};
-use datablock_shared::Store;
-use datablock_shared::library::VersionName;
-use datablock_shared::model::Digest;
+use datablock_library::{Library, VersionName};
+use datablock_model::Digest;
+use datablock_store::Store;
 
-use super::consent::{Consent, ask};
-use super::{Common, words};
+use super::common::Common;
+use super::confirmation::{Confirmation, ask};
+use super::text;
 use crate::commands::target::Purpose;
 
 #[derive(clap::Args)]
-pub struct Review {
+pub(crate) struct Review {
     name: String,
     /// The draft that you reviewed, as `library diff` names it. Without this, the draft is shown
     /// first, which needs a terminal.
@@ -21,26 +22,30 @@ pub struct Review {
 }
 
 impl Review {
-    pub async fn approve(self, consent: &Consent) -> Result<()> {
+    pub(crate) async fn approve(self, confirmation: &Confirmation) -> Result<()> {
         let store = self.common.open(Purpose::Change).await?;
         let (seen, loss) = self.look(&store, "Publish this draft?").await?;
-        let on_loss = consent.to(loss.as_deref())?;
-        self.common.report(&store.approve(&self.name, Some(seen), on_loss).await?)
+        let on_loss = confirmation.require(loss.as_deref())?;
+        self.common
+            .report(&Library::of(&store).dataset(&self.name).approve(Some(seen), on_loss).await?)
     }
 
-    pub async fn discard(self) -> Result<()> {
+    pub(crate) async fn discard(self) -> Result<()> {
         let store = self.common.open(Purpose::Change).await?;
         let (seen, _) = self.look(&store, "Discard this draft?").await?;
-        self.common.report(&store.discard(&self.name, Some(seen)).await?)
+        self.common.report(&Library::of(&store).dataset(&self.name).discard(Some(seen)).await?)
     }
 
     /// Which draft the author has seen, and what publishing it would lose.
     async fn look(&self, store: &Store, question: &str) -> Result<(Digest, Option<String>)> {
-        let comparison = store.diff(&self.name, None, Some(VersionName::Draft), None).await?;
+        let comparison = Library::of(&store)
+            .dataset(&self.name)
+            .diff(None, Some(VersionName::Draft), None)
+            .await?;
         let waiting = comparison.draft.as_ref().context("There is no draft.")?.content;
         ensure!(
             self.content.is_some()
-                || ask(&format!("{}\n{question}", words::comparison(&comparison)))?,
+                || ask(&format!("{}\n{question}", text::comparison(&comparison)))?,
             "Nothing was changed. Review the draft with `library diff`, and pass the --content \
              that it names."
         );

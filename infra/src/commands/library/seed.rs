@@ -4,14 +4,15 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use datablock_shared::Store;
-use datablock_shared::library::{DatasetState, Diff, Manifest, Origin, Publication};
-use datablock_shared::model::{Digest, Grid};
+use datablock_library::{DatasetState, Diff, Library, Manifest, Origin, Publication};
+use datablock_model::{Digest, Grid};
+use datablock_store::Store;
 use serde::Serialize;
 
-use super::consent::Consent;
-use super::folder::{self, Filed, Folder};
-use super::{Common, words};
+use super::common::Common;
+use super::confirmation::Confirmation;
+use super::folder::{Filed, Folder};
+use super::{folder, text};
 use crate::commands::target::Purpose;
 
 /// Makes the library match a folder that `library export` wrote. It removes nothing.
@@ -19,13 +20,13 @@ use crate::commands::target::Purpose;
 #[command(
     after_help = "Example:\n  datablock library seed library/ --table datablock-production --dry-run"
 )]
-pub struct Seed {
+pub(crate) struct Seed {
     dir: PathBuf,
     /// Show what would change, and write nothing.
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    consent: Consent,
+    confirmation: Confirmation,
     #[command(flatten)]
     common: Common,
 }
@@ -75,23 +76,26 @@ enum Rows {
 }
 
 impl Seed {
-    pub async fn run(self) -> Result<()> {
+    pub(crate) async fn run(self) -> Result<()> {
         let folder = folder::read(&self.dir)?;
         let store =
             self.common.open(if self.dry_run { Purpose::Rehearse } else { Purpose::Add }).await?;
         let plan = Plan::new(&store, &folder, self.dry_run).await?;
         if !self.dry_run {
             let losses = plan.losses.join("\n");
-            self.consent.to(Some(losses.as_str()).filter(|losses| !losses.is_empty()))?;
+            self.confirmation.require(Some(losses.as_str()).filter(|losses| !losses.is_empty()))?;
             plan.apply(&store, &folder).await?;
         }
-        self.common.output.report(&plan, plan.in_words())
+        self.common.output.report(&plan, plan.describe())
     }
 }
 
 impl Plan {
     async fn new(store: &Store, folder: &Folder, dry_run: bool) -> Result<Self> {
-        let (library, current) = futures::try_join!(store.library(), store.read_manifest())?;
+        let (library, current) = futures::try_join!(
+            Library::of(&store).states(),
+            Library::of(&store).manifest().read()
+        )?;
         let mut datasets = Vec::new();
         for filed in &folder.datasets {
             // App Lab's own mark of a live dataset, which one from Firebase has in place of a source.
@@ -107,7 +111,7 @@ impl Plan {
         only_here.iter().for_each(|name| manifest.adopt(name, &current));
         let manifest_changed = manifest.revision() != current.revision();
         let mut losses: Vec<_> = datasets.iter().flat_map(|step| step.losses.clone()).collect();
-        let ages = folder.manifest_as_of.zip(store.manifest_as_of().await?);
+        let ages = folder.manifest_as_of.zip(Library::of(&store).manifest().as_of().await?);
         if manifest_changed && ages.is_some_and(|(filed, here)| filed < here) {
             losses.push("The manifest here was edited after the folder's.".to_owned());
         }
@@ -134,50 +138,50 @@ impl Plan {
                     origin: Origin::Seed,
                     ..Publication::default()
                 };
-                store.publish_as(&step.name, grid, &how).await?;
+                Library::of(&store).dataset(&step.name).publish_as(grid, &how).await?;
             }
             if step.sets_source {
-                store.set_source(&step.name, filed.source.as_ref()).await?;
+                Library::of(&store).dataset(&step.name).set_source(filed.source.as_ref()).await?;
             }
             if let Some(retired) = step.retired {
-                store.set_retired(&step.name, retired).await?;
+                Library::of(&store).dataset(&step.name).set_retired(retired).await?;
             }
         }
         // Last, so that it never lists a dataset before it is there.
         if self.manifest_changed {
-            store
-                .edit_manifest(&self.manifest, self.manifest_revision, folder.manifest_as_of)
+            Library::of(&store)
+                .manifest()
+                .edit(&self.manifest, self.manifest_revision, folder.manifest_as_of)
                 .await?;
         }
         Ok(())
     }
 
-    fn in_words(&self) -> String {
-        let mut lines: Vec<_> = self.datasets.iter().flat_map(Step::in_words).collect();
+    fn describe(&self) -> String {
+        let mut lines: Vec<_> = self.datasets.iter().flat_map(Step::describe).collect();
         match (self.manifest_changed, &self.entries_changed[..]) {
             (false, _) => {}
             (true, []) => {
                 lines.push("The manifest changes, though none of its entries does.".to_owned())
             }
             (true, names) => {
-                lines.push(format!("The manifest changes for {}.", words::names(names)))
+                lines.push(format!("The manifest changes for {}.", text::names(names)))
             }
         }
         if !self.only_here.is_empty() {
             lines.push(format!(
                 "Not in the folder, and left alone: {}.",
-                words::names(&self.only_here)
+                text::names(&self.only_here)
             ));
         }
         if !self.missing.is_empty() {
-            lines
-                .push(format!("In the manifest, but no dataset: {}.", words::names(&self.missing)));
+            lines.push(format!("In the manifest, but no dataset: {}.", text::names(&self.missing)));
         }
         if self.dry_run {
             lines.extend(self.losses.iter().map(|loss| format!("To be agreed: {loss}")));
         }
         let changing = self.datasets.iter().filter(|step| step.writes()).count();
-        let datasets = words::count(self.datasets.len(), "dataset");
+        let datasets = text::count(self.datasets.len(), "dataset");
         lines.push(match (changing > 0 || self.manifest_changed, self.dry_run) {
             (false, _) => "Nothing to change.".to_owned(),
             (true, true) => format!("{changing} of {datasets} would change. Nothing was written."),
@@ -189,8 +193,8 @@ impl Plan {
 
 impl Step {
     async fn new(store: &Store, filed: &Filed, is_marked_live: bool) -> Result<Self> {
-        let state = store.dataset_state(&filed.name).await?;
-        let is_live = is_marked_live || filed.source.is_some() || state.upkeep.source.is_some();
+        let state = Library::of(&store).dataset(&filed.name).state().await?;
+        let is_live = is_marked_live || filed.source.is_some() || state.status.source.is_some();
         let is_newer = filed.as_of.filter(|&as_of| as_of <= state.now) > state.fresh_at();
         let rows = match (&filed.grid, state.content()) {
             (None, _) => Rows::Unchanged,
@@ -201,19 +205,19 @@ impl Step {
         };
         let (name, mut diff, mut losses) = (&filed.name, None, Vec::new());
         if let (Rows::New | Rows::Changed, Some(grid)) = (rows, &filed.grid) {
-            let current = store.read_content(state.content()).await?;
-            losses.extend(store.loss(name, &current, grid).await?);
+            let current = Library::of(&store).read_content(state.content()).await?;
+            losses.extend(Library::of(&store).dataset(name).loss(&current, grid).await?);
             if rows == Rows::Changed {
                 diff = Some(Diff::between(&current, grid, None)?);
                 losses.extend(step_back(store, &state, filed, grid).await?);
             }
         }
         let has_rows = filed.grid.is_some() || state.dataset.is_some();
-        let sets_source = filed.source.is_some() && filed.source != state.upkeep.source;
+        let sets_source = filed.source.is_some() && filed.source != state.status.source;
         let retired =
             Some(filed.retired).filter(|&retired| has_rows && retired != state.is_retired());
         // Neither of these is dated, so the folder's may be the older one.
-        if sets_source && state.upkeep.source.is_some() {
+        if sets_source && state.status.source.is_some() {
             losses.push(format!("{name:?} has another source here, which would be replaced."));
         }
         if retired == Some(false) {
@@ -234,11 +238,11 @@ impl Step {
         matches!(self.rows, Rows::New | Rows::Changed) || self.sets_source || self.retired.is_some()
     }
 
-    fn in_words(&self) -> Option<String> {
+    fn describe(&self) -> Option<String> {
         let rows = match self.rows {
             Rows::New => Some("New.".to_owned()),
             Rows::Kept => Some("Live, so it keeps its rows: the file's are not newer.".to_owned()),
-            Rows::Changed | Rows::Unchanged => self.diff.as_ref().map(words::changes),
+            Rows::Changed | Rows::Unchanged => self.diff.as_ref().map(text::changes),
         };
         let source = self.sets_source.then_some("Its source is set.");
         let retired = self.retired.map(|retired| if retired { "Retired." } else { "Restored." });
@@ -260,7 +264,7 @@ async fn step_back(
         return Ok(Some(format!("{name:?} has newer rows here than in the folder.")));
     }
     // Editing a file does not move its date, and a rollback moves the dataset's back.
-    let versions = store.history(name, None).await?.versions;
+    let versions = Library::of(&store).dataset(name).history(None).await?.versions;
     let earlier = versions.iter().find(|it| it.content == content && filed.as_of <= Some(it.as_of));
     Ok(earlier.map(|version| {
         format!("{name:?} would go back to the rows of version {}.", version.number)

@@ -1,10 +1,9 @@
 //! A project's data as one JSON document.
 
 use anyhow::Result;
-use datablock_shared::model::ID;
-use datablock_shared::project::ProjectState;
-use datablock_shared::tables::Select;
-use datablock_shared::{Channel, Store};
+use datablock_model::{Channel, ID};
+use datablock_store::project::ProjectState;
+use datablock_store::{Select, Store};
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -18,17 +17,17 @@ struct Export<'a> {
     key_values: IndexMap<String, Box<RawValue>>,
 }
 
-pub async fn json(store: &Store, state: &ProjectState) -> Result<String> {
+pub(super) async fn json(store: &Store, state: &ProjectState) -> Result<String> {
     let project = store.project_as_operator(state.channel.digest());
     let (mut columns, mut tables, mut key_values) =
         <(IndexMap<_, _>, IndexMap<_, _>, IndexMap<_, _>)>::default();
-    for table in super::tables(&project).await? {
+    for table in project.tables().open_all().await? {
         let grid = table.read(Select::All).await?.grid;
         let names = [ID.to_owned()].into_iter().chain(grid.columns.keys().cloned());
         columns.insert(table.name().to_owned(), names.collect());
         tables.insert(table.name().to_owned(), RawValue::from_string(grid.to_json())?);
     }
-    for (key, value) in project.key_values().await? {
+    for (key, value) in project.keys().all().await? {
         key_values.insert(key, RawValue::from_string(value)?);
     }
     Ok(serde_json::to_string(&Export { channel: &state.channel, columns, tables, key_values })?)

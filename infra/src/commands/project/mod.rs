@@ -2,17 +2,17 @@ mod export;
 mod show;
 
 use anyhow::{Result, bail, ensure};
-use datablock_shared::Store;
-use datablock_shared::model::Digest;
-use datablock_shared::project::{ProjectState, Status};
-use datablock_shared::tables::Table;
+use datablock_model::Channel;
+use datablock_store::Store;
+use datablock_store::project::{ProjectState, Status};
 use serde_json::json;
 
-use super::report::{self, Output};
+use super::report;
+use super::report::Output;
 use super::target::{Purpose, Target};
 
 #[derive(clap::Subcommand)]
-pub enum Project {
+pub(super) enum ProjectCommand {
     /// Describes a project and its tables.
     #[command(after_help = "Example:\n  datablock project show demo")]
     Show(Which),
@@ -33,7 +33,7 @@ pub enum Project {
 }
 
 #[derive(clap::Args)]
-pub struct Which {
+pub(super) struct Which {
     /// The channel id, or its digest as the logs give it.
     #[arg(allow_hyphen_values = true)]
     id: String,
@@ -43,8 +43,8 @@ pub struct Which {
     output: Output,
 }
 
-impl Project {
-    pub async fn run(self) -> Result<()> {
+impl ProjectCommand {
+    pub(super) async fn run(self) -> Result<()> {
         let (Self::Show(which)
         | Self::Export(which)
         | Self::Suspend(which)
@@ -65,15 +65,15 @@ impl Project {
             }
             Self::Export(_) => return report::print(export::json(&store, &state).await?),
             Self::Suspend(_) => {
-                store.set_suspended(id, true).await?;
+                store.projects().set_suspended(id, true).await?;
                 (Status::Suspended, "is suspended.")
             }
             Self::Resume(_) => {
-                store.set_suspended(id, false).await?;
+                store.projects().set_suspended(id, false).await?;
                 (Status::Live, "is live.")
             }
             Self::Erase(_) => {
-                store.erase(channel).await?;
+                store.projects().erase(channel).await?;
                 (Status::Erased, "is erased. The next sweep deletes its data.")
             }
         };
@@ -84,18 +84,12 @@ impl Project {
 
 /// A channel id can look just like a digest, so both readings are tried.
 async fn find(store: &Store, id: &str) -> Result<ProjectState> {
-    for digest in [Some(Digest::of(id)), id.parse().ok()].into_iter().flatten() {
-        if let Some(state) = store.project_state(digest).await? {
+    for digest in
+        [id.parse().ok().as_ref().map(Channel::digest), id.parse().ok()].into_iter().flatten()
+    {
+        if let Some(state) = store.projects().state(digest).await? {
             return Ok(state);
         }
     }
     bail!("No project has the channel id or digest {id:?}.")
-}
-
-async fn tables(project: &datablock_shared::Project) -> Result<Vec<Table>> {
-    let mut tables = Vec::new();
-    for name in project.table_names().await? {
-        tables.extend(project.find_table(&name).await?);
-    }
-    Ok(tables)
 }

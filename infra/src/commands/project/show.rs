@@ -1,19 +1,18 @@
 //! What an operator needs to know about a project, without its data.
 
 use std::fmt::{self, Display, Formatter};
-use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
-use datablock_shared::model::Digest;
-use datablock_shared::project::{Backend, Origin, ProjectState, Status};
-use datablock_shared::tables::Table;
-use datablock_shared::{Channel, Store};
+use datablock_model::time::rfc3339;
+use datablock_model::{Channel, ChannelDigest};
+use datablock_store::project::{Backend, Origin, Project, ProjectState, Status};
+use datablock_store::{Store, TableView};
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub struct Summary {
+pub(super) struct Summary {
     channel: Channel,
-    digest: Digest,
+    digest: ChannelDigest,
     backend: Backend,
     status: Status,
     origin: Option<Origin>,
@@ -34,36 +33,48 @@ struct TableSummary {
 }
 
 impl Summary {
-    pub async fn of(store: &Store, state: &ProjectState) -> Result<Self> {
+    pub(super) async fn of(store: &Store, state: &ProjectState) -> Result<Self> {
         let project = store.project_as_operator(state.channel.digest());
         let (tables, undo_points) = match state.status {
             Status::Erased => Default::default(),
-            _ => (super::tables(&project).await?, project.undo_points(None).await?),
+            _ => (project.tables().open_all().await?, count_undo_points(&project).await?),
         };
         let used_up = state.throttled.iter().filter(|(_, until)| **until > store.now());
-        let created_at = UNIX_EPOCH + Duration::from_millis(state.created_at);
+
         Ok(Self {
             channel: state.channel.clone(),
             digest: project.id,
             backend: state.backend,
             status: state.status,
             origin: state.origin,
-            created_at: humantime::format_rfc3339_seconds(created_at).to_string(),
+            created_at: rfc3339(state.created_at),
             rate_limited: used_up.map(|(allowance, _)| allowance.clone()).collect(),
             keys: state.key_count,
-            undo_points: undo_points.len(),
+            undo_points,
             tables: tables.iter().map(TableSummary::of).collect(),
         })
     }
 }
 
+async fn count_undo_points(project: &Project) -> Result<usize> {
+    let (mut count, mut before) = (0, None);
+    loop {
+        let page = project.undo_points().list(before.as_ref()).await?;
+        count += page.len();
+        before = page.into_iter().map(|(id, _)| id).min();
+        if before.is_none() {
+            return Ok(count);
+        }
+    }
+}
+
 impl TableSummary {
-    fn of(table: &Table) -> Self {
+    fn of(table: &TableView) -> Self {
         Self {
             name: table.name().to_owned(),
-            records: table.pinned_head().rows,
+            records: table.rows(),
             columns: 1 + table.columns().count(),
-            follows_library: table.followed.is_some(),
+            follows_library: table.follows_dataset(),
         }
     }
 }

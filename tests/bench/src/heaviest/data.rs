@@ -1,15 +1,16 @@
 //! The largest tables and files that the limits allow.
 
 use anyhow::{Result, ensure};
-use datablock_shared::limits::{MAX_RECORD_BYTES, MAX_ROWS};
-use datablock_shared::model::{GridBuilder, Record, json};
-use datablock_shared::tables::{Edit, Edited, MAX_HISTORY_BYTES};
+use datablock_model::limits::{MAX_RECORD_BYTES, MAX_ROWS};
+use datablock_model::{GridBuilder, Record, json};
+use datablock_store::MAX_HISTORY_BYTES;
+use datablock_store::loading::{Pacer, RecordChange};
 use datablock_tests::{Client, Stack};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 /// Leaves room for a record's id.
-pub const RECORD_BYTES: usize = MAX_RECORD_BYTES - 16;
+pub(super) const RECORD_BYTES: usize = MAX_RECORD_BYTES - 16;
 const RECORDS_A_TRANSACTION: usize = 96;
 const WIDE_COLUMNS: usize = 450;
 /// As many cells of one digit as a record holds. A full table of them is just under 24 MB of CSV.
@@ -21,23 +22,19 @@ fn column(n: usize) -> String {
 }
 
 /// A project whose table `t` is full of full records, as `create_record` would leave it.
-pub async fn written(stack: &Stack, mut record: impl FnMut() -> Record) -> Result<Client> {
+pub(super) async fn written(stack: &Stack, mut record: impl FnMut() -> Record) -> Result<Client> {
     let client = stack.project().await;
     let project = client.project();
-    project.create_table("t").await?;
-    for _ in (0..MAX_ROWS).step_by(RECORDS_A_TRANSACTION) {
-        let table = project.table("t").await?;
-        let mut edit = Edit::new(&table);
-        for _ in (table.head.rows..MAX_ROWS).take(RECORDS_A_TRANSACTION) {
-            edit.create(&record())?;
-        }
-        ensure!(project.commit(edit).await? == Edited::Applied, "The table changed meanwhile");
+    project.table("t").create().await?;
+    for rows in (0..MAX_ROWS).step_by(RECORDS_A_TRANSACTION) {
+        let records = (rows..MAX_ROWS).take(RECORDS_A_TRANSACTION).map(|_| record());
+        client.create_records("t", &Vec::from_iter(records)).await;
     }
     Ok(client)
 }
 
 /// The same, with short strings of digits in many columns.
-pub async fn wide(stack: &Stack) -> Result<Client> {
+pub(super) async fn wide(stack: &Stack) -> Result<Client> {
     let (mut random, digits) =
         (Rng::with_seed(1), RECORD_BYTES / WIDE_COLUMNS - r#""aa":"","#.len());
     let mut cell =
@@ -45,36 +42,35 @@ pub async fn wide(stack: &Stack) -> Result<Client> {
     written(stack, || (0..WIDE_COLUMNS).map(|n| (column(n), cell())).collect()).await
 }
 
-pub async fn delete_every_record(client: &Client) -> Result<()> {
+pub(super) async fn delete_every_record(client: &Client) -> Result<()> {
     let (project, ids) = (client.project(), Vec::from_iter(1..=MAX_ROWS));
     for ids in ids.chunks(MAX_HISTORY_BYTES / MAX_RECORD_BYTES) {
-        let table = project.table("t").await?;
-        let mut edit = Edit::new(&table);
-        edit.look_up(ids.iter().copied()).await?;
-        ids.iter().try_for_each(|id| edit.delete(*id))?;
-        ensure!(project.commit(edit).await? == Edited::Applied, "The table changed meanwhile");
+        let table = project.table("t").open().await?;
+        let deletes = Vec::from_iter(ids.iter().copied().map(RecordChange::Delete));
+        let pacer = Pacer::new(&project.store, None);
+        ensure!(pacer.edit(&table, &deletes, &[]).await?, "The table changed meanwhile");
     }
     Ok(())
 }
 
 /// Text that is slow to compare: its case varies, it is not ASCII, and it differs only at the end.
-pub fn long_cell(n: u64) -> String {
+pub(super) fn long_cell(n: u64) -> String {
     let case = if n.is_multiple_of(2) { "éÉ" } else { "Éé" };
     format!("{}{:05}", case.repeat(1_015), n * 7_919 % MAX_ROWS)
 }
 
 /// A project whose table `t` has this many such cells, in the column `a`.
-pub async fn long(stack: &Stack, rows: u64) -> Result<Client> {
+pub(super) async fn long(stack: &Stack, rows: u64) -> Result<Client> {
     let (client, mut grid) = (stack.project().await, GridBuilder::default());
     for id in 1..=rows {
         grid.push(id, &Record::from_iter([("a", json::string(&long_cell(id)))]));
     }
-    client.project().import("t", &grid.finish()).await?;
+    client.project().table("t").import(&grid.finish()).await?;
     Ok(client)
 }
 
 /// The most cells that a file can hold. It must still compress to what Lambda takes.
-pub fn dense_csv(rows: usize, seed: u64) -> String {
+pub(super) fn dense_csv(rows: usize, seed: u64) -> String {
     let mut random = Rng::with_seed(seed);
     let mut line = || {
         let cells = (0..DENSE_COLUMNS).map(|_| if random.u8(..8) == 0 { "1" } else { "0" });
@@ -85,18 +81,18 @@ pub fn dense_csv(rows: usize, seed: u64) -> String {
 }
 
 /// Ten full tables, with as many cells as an upload holds.
-pub fn ten_tables() -> Value {
+pub(super) fn ten_tables() -> Value {
     let record = Value::from_iter((0..12).map(|n| (column(n), n % 10)));
     Value::from_iter((0..10).map(|n| (format!("t{n}"), vec![record.clone(); MAX_ROWS as usize])))
 }
 
 /// About this many bytes of the JSON whose tree takes the most memory.
-pub fn nested_lists(bytes: usize) -> String {
+pub(super) fn nested_lists(bytes: usize) -> String {
     let one = format!("{}{}", "[".repeat(100), "]".repeat(100));
     format!("[{}]", vec![one; bytes / 201].join(","))
 }
 
-pub fn manifest(entries: usize) -> Value {
+pub(super) fn manifest(entries: usize) -> Value {
     let tables = Value::from_iter((0..entries).map(|n| json!({"name": format!("{n:05}")})));
     json!({"categories": [], "tables": tables})
 }

@@ -1,10 +1,10 @@
 //! A request far past each limit.
 
 use anyhow::Result;
-use datablock_functions::route::Input;
-use datablock_functions::routes;
-use datablock_shared::model::{Record, json};
-use datablock_shared::project::Origin;
+use datablock_functions::api;
+use datablock_functions::http::Input;
+use datablock_model::{Record, json};
+use datablock_store::project::Origin;
 use datablock_tests::{Client, Stack};
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ use super::process::{Body, Runner, gzip};
 
 const MEGABYTE: usize = 1_000_000;
 
-pub async fn send_all(run: &mut Runner<'_>, stack: &Stack, wide: &Client) -> Result<()> {
+pub(super) async fn send_all(run: &mut Runner<'_>, stack: &Stack, wide: &Client) -> Result<()> {
     let project = stack.project().await;
     bodies(run, &project).await?;
     contents(run, &project).await?;
@@ -30,7 +30,7 @@ async fn bodies(run: &mut Runner<'_>, project: &Client) -> Result<()> {
         gzip(format!(r#"{{"key":{0},"table_name":{0}}}"#, lists).as_bytes())
     };
     let (small, large) = (packed(MEGABYTE / 2)?, packed(12 * MEGABYTE)?);
-    for route in routes::all().filter(|route| route.input != Input::Query) {
+    for route in api::routes().filter(|route| route.input != Input::Query) {
         let lists = if route.input.is_upload() { &large } else { &small };
         for (about, body) in [
             ("4 GB once inflated", endless.clone()),

@@ -1,8 +1,8 @@
 //! Each route's heaviest legal request.
 
 use anyhow::Result;
-use datablock_shared::library::OnLoss;
-use datablock_shared::limits::{MAX_KEYS, MAX_NAME_CHARS, MAX_ROWS};
+use datablock_library::{Library, OnLoss};
+use datablock_model::limits::{MAX_KEYS, MAX_NAME_CHARS, MAX_ROWS};
 use datablock_tests::{Client, Stack};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -14,7 +14,7 @@ use super::process::{Body, Runner};
 const ROWS: usize = MAX_ROWS as usize;
 
 /// Gives a project with a full, wide table, for further use.
-pub async fn send_all(run: &mut Runner<'_>, stack: &Stack) -> Result<Client> {
+pub(super) async fn send_all(run: &mut Runner<'_>, stack: &Stack) -> Result<Client> {
     small_requests(run, stack).await?;
     keys(run, stack).await?;
     long_cells(run, stack).await?;
@@ -43,6 +43,7 @@ async fn small_requests(run: &mut Runner<'_>, stack: &Stack) -> Result<()> {
         "add_column",
         "get_columns_for_table",
         "get_table_names",
+        "get_role",
         "project_has_data",
         "clear_table",
         "delete_table",
@@ -77,7 +78,7 @@ async fn keys(run: &mut Runner<'_>, stack: &Stack) -> Result<()> {
 
     let (full, value) = (stack.project().await, json!("x".repeat(RECORD_BYTES)).to_string());
     let pairs = (0..MAX_KEYS).map(|n| (n.to_string(), value.as_str())).collect();
-    full.project().populate_key_values(&pairs).await?;
+    full.project().keys().populate(&pairs).await?;
     run.legal(&full, "get_key_values", "20,000 keys of 4 KB", json!({})).await?;
     run.legal(&full, "clear_all_data", "20,000 keys of 4 KB", json!({})).await
 }
@@ -142,7 +143,10 @@ async fn uploads(run: &mut Runner<'_>, stack: &Stack) -> Result<()> {
 async fn library(run: &mut Runner<'_>, stack: &Stack) -> Result<()> {
     let (author, about) = (stack.project().await, "11.6 million cells");
     let first = data::dense_csv(ROWS, 1);
-    stack.store.upload("d", first.as_bytes(), &Default::default(), OnLoss::allow_if(true)).await?;
+    Library::of(&stack.store)
+        .dataset("d")
+        .upload(first.as_bytes(), &Default::default(), OnLoss::allow_if(true))
+        .await?;
     run.legal(&author, "add_shared_table", about, json!({"table_name": "d"})).await?;
     for (about, dry_run) in [("a dry run of 11.6 million cells", true), (about, false)] {
         let params = json!({"name": "d", "dry_run": dry_run, "allow_loss": true});

@@ -9,24 +9,24 @@ mod process;
 use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result, ensure};
-use datablock_functions::routes;
+use datablock_functions::api;
 use datablock_tests::Stack;
+use process::{Measured, Runner};
 
 use crate::report::{Section, Table, number};
 use crate::{Context, functions};
-use process::{Measured, Runner};
 
 const DEADLINE_SECONDS: f64 = 25.0;
 const MB_FOR_A_CORE: f64 = 1_769.0;
 /// Requests that take less than this of their memory and their time share a line.
 const LIGHT_SHARE: f64 = 0.2;
 
-pub async fn run(context: &Context) -> Result<Section> {
+pub(crate) async fn run(context: &Context) -> Result<Section> {
     let stack = Stack::start().await;
     let mut runner = Runner::new(context);
     let wide = legal::send_all(&mut runner, &stack).await?;
     let legal = runner.take();
-    for route in routes::all() {
+    for route in api::routes() {
         ensure!(legal.iter().any(|it| it.route == route.name), "{} was not sent", route.name);
     }
     excessive::send_all(&mut runner, &stack, &wide).await?;

@@ -7,9 +7,8 @@ use std::process::Stdio;
 use std::time::Instant;
 
 use anyhow::{Context as _, Result};
-use datablock_functions::route::Caller;
-use datablock_functions::routes;
-use datablock_functions::token::Role;
+use datablock_functions::api;
+use datablock_functions::http::{Caller, Role};
 use datablock_tests::{Client, SECRET};
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -23,7 +22,7 @@ const TICKS_A_SECOND: f64 = 100.0;
 /// A larger body is gzipped, as it would have to be to pass through Lambda.
 const MAX_PLAIN_BYTES: usize = 2 * 1024 * 1024;
 
-pub struct Measured {
+pub(super) struct Measured {
     pub route: &'static str,
     pub about: &'static str,
     pub is_legal: bool,
@@ -35,7 +34,7 @@ pub struct Measured {
 }
 
 /// What a request's body is.
-pub enum Body {
+pub(super) enum Body {
     /// Its parameters, wherever the route takes them.
     Params,
     Text(String),
@@ -43,7 +42,7 @@ pub enum Body {
     Gzip(Vec<u8>),
 }
 
-pub struct Runner<'a> {
+pub(super) struct Runner<'a> {
     context: &'a Context,
     measured: Vec<Measured>,
     /// The legal requests that were refused, and the others that were not.
@@ -51,16 +50,16 @@ pub struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(context: &'a Context) -> Self {
+    pub(super) fn new(context: &'a Context) -> Self {
         Self { context, measured: Vec::new(), surprises: Vec::new() }
     }
 
-    pub fn take(&mut self) -> Vec<Measured> {
+    pub(super) fn take(&mut self) -> Vec<Measured> {
         std::mem::take(&mut self.measured)
     }
 
     /// A request that must succeed.
-    pub async fn legal(
+    pub(super) async fn legal(
         &mut self,
         to: &Client,
         route: &'static str,
@@ -71,7 +70,7 @@ impl<'a> Runner<'a> {
     }
 
     /// A request that must be refused.
-    pub async fn excessive(
+    pub(super) async fn excessive(
         &mut self,
         to: &Client,
         route: &'static str,
@@ -81,14 +80,14 @@ impl<'a> Runner<'a> {
         self.send(to, (route, about, false), params, Body::Params).await
     }
 
-    pub async fn send(
+    pub(super) async fn send(
         &mut self,
         to: &Client,
         (route, about, is_legal): (&'static str, &'static str, bool),
         params: Value,
         body: Body,
     ) -> Result<()> {
-        let caller = routes::all().find(|it| it.name == route).context("No such route")?.caller;
+        let caller = api::routes().find(|it| it.name == route).context("No such route")?.caller;
         let client = to.acting_as(match caller {
             Caller::Anyone | Caller::Owner => Role::Owner,
             Caller::Librarian => Role::Librarian,
@@ -159,7 +158,7 @@ impl<'a> Runner<'a> {
     }
 }
 
-pub fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
+pub(super) fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(bytes)?;
     Ok(encoder.finish()?)

@@ -1,0 +1,42 @@
+//! Charts of a table.
+
+use datablock_model::query::Chart;
+use datablock_model::{Grid, Result};
+use datablock_store::Select;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::params::Name;
+use crate::charts;
+use crate::charts::Drawing;
+use crate::http::{Call, Reply, routes};
+use crate::permissions::READ;
+
+routes! {
+    /// Summarises one or two columns, and draws them as SVG.
+    DRAW_CHART: POST draw_chart {
+        effect: Read, caller: Owner, input: Json, memory: Table, uses: READ,
+        example: r#"{"table_name": "pets", "kind": "bar", "x": "name"}"#,
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct DrawChart {
+    table_name: Name,
+    #[serde(flatten)]
+    chart: Chart,
+    /// The room for the picture, in pixels. It is drawn from 300 to 1,200 wide.
+    width: Option<usize>,
+}
+
+async fn draw_chart(
+    call: &Call,
+    DrawChart { table_name, chart, width }: DrawChart,
+) -> Result<Reply<Drawing>> {
+    let needs = chart.needs()?;
+    let table = call.project()?.table(&table_name).open().await?;
+    let render = |grid: &Grid| {
+        Reply::json(&charts::draw(&chart, chart.summarise(grid, call.deadline())?, width)?)
+    };
+    call.reply_from(&table, needs.as_deref().map_or(Select::All, Select::Only), render).await
+}

@@ -1,0 +1,113 @@
+//! A table's columns.
+
+use datablock_model::{ColumnType, ID, Result};
+use datablock_store::Select;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::params::{Name, TableOrDataset};
+use super::undo::done_with_undo_point;
+use crate::http::{Call, Reply, routes};
+use crate::permissions::{CREATE, GET, READ, STAGE};
+
+routes! {
+    /// Gives one column's cells: `[]` for an absent column, and `null` for an absent table.
+    GET_COLUMN: GET get_column {
+        effect: Read, caller: Anyone, input: Query, memory: Table, uses: READ,
+        overflow: Redirect,
+        example: r#"{"table_name": "pets", "column_name": "age"}"#,
+    }
+    /// Gives the names of a table's columns.
+    GET_COLUMNS_FOR_TABLE: GET get_columns_for_table {
+        effect: Read, caller: Owner, input: Query, memory: Small, uses: GET,
+        example: r#"{"table_name": "pets"}"#,
+    }
+    /// Appends a column unless it is present.
+    ADD_COLUMN: POST add_column {
+        effect: Write, caller: Owner, input: Json, memory: Small, uses: CREATE,
+        example: r#"{"table_name": "pets", "column_name": "colour"}"#,
+    }
+    /// Renames a column in place. An absent old column appends the new one.
+    RENAME_COLUMN: PUT rename_column {
+        effect: Write, caller: Owner, input: Json, memory: Bulk, uses: STAGE,
+        example: r#"{"table_name": "pets", "old_column_name": "age", "new_column_name": "years"}"#,
+    }
+    /// Converts a column's cells. One that cannot be converted refuses the whole action.
+    COERCE_COLUMN: PUT coerce_column {
+        effect: Write, caller: Owner, input: Json, memory: Bulk, uses: STAGE,
+        shown_as: CannotConvertColumnType for [BadRequest, MaxRecordLengthExceeded, TableTooLarge],
+        example: r#"{"table_name": "pets", "column_name": "age", "column_type": "string"}"#,
+    }
+    /// Deletes a column and its cells.
+    DELETE_COLUMN: DELETE delete_column {
+        effect: Write, caller: Owner, input: Json, memory: Bulk, uses: STAGE,
+        example: r#"{"table_name": "pets", "column_name": "age"}"#,
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct OneColumn {
+    table_name: Name,
+    column_name: Name,
+}
+
+async fn get_column(call: &Call, params: OneColumn) -> Result<Reply<Option<Vec<Value>>>> {
+    let Some(table) = call.project()?.table(&params.table_name).find().await? else {
+        return Reply::json(&None);
+    };
+    let Name(column) = &params.column_name;
+    let select = Select::Only(std::slice::from_ref(column));
+    call.reply_from(&table, select, |grid| Ok(Reply::rendered(grid.column_to_json(column)))).await
+}
+
+async fn get_columns_for_table(call: &Call, params: TableOrDataset) -> Result<Reply<Vec<String>>> {
+    let table = params.open(call).await?;
+    Reply::json(&[ID].into_iter().chain(table.columns()).map(str::to_owned).collect())
+}
+
+async fn add_column(call: &Call, params: OneColumn) -> Result<Reply<bool>> {
+    call.project()?.table(&params.table_name).columns().add(&params.column_name).await?;
+    Reply::done()
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct RenameColumn {
+    table_name: Name,
+    old_column_name: Name,
+    new_column_name: Name,
+}
+
+async fn rename_column(call: &Call, params: RenameColumn) -> Result<Reply<bool>> {
+    let RenameColumn { table_name, old_column_name, new_column_name } = params;
+    done_with_undo_point(
+        call.project()?
+            .table(&table_name)
+            .columns()
+            .rename(&old_column_name, &new_column_name)
+            .await?,
+    )
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct CoerceColumn {
+    table_name: Name,
+    column_name: Name,
+    column_type: ColumnType,
+}
+
+async fn coerce_column(call: &Call, params: CoerceColumn) -> Result<Reply<bool>> {
+    done_with_undo_point(
+        call.project()?
+            .table(&params.table_name)
+            .columns()
+            .coerce(&params.column_name, params.column_type)
+            .await?,
+    )
+}
+
+async fn delete_column(call: &Call, params: OneColumn) -> Result<Reply<bool>> {
+    done_with_undo_point(
+        call.project()?.table(&params.table_name).columns().delete(&params.column_name).await?,
+    )
+}

@@ -1,0 +1,91 @@
+//! A table as a CSV file, in and out.
+
+use datablock_files::csv;
+use datablock_files::csv::{ColumnPreview, ColumnTypes};
+use datablock_model::{Result, json};
+use datablock_store::Select;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::params::{Name, OneTable};
+use super::undo::done_with_undo_point;
+use crate::http::{Call, Csv, Reply, routes};
+use crate::permissions::{GET, READ, STAGE};
+
+routes! {
+    /// Creates a table from CSV, or replaces its records and columns.
+    IMPORT_CSV: POST import_csv {
+        effect: Write, caller: Owner, input: Upload, memory: Bulk, uses: STAGE,
+        shown_as: ImportFailed for [
+            BadRequest, BodyTooLarge, MaxColumnsExceeded, MaxRecordLengthExceeded, MaxRowsExceeded,
+            TableTooLarge
+        ],
+        example: r#"{"table_name": "pets", "table_data_csv": "name\nZoë\n"}"#,
+    }
+    /// Gives a table as a CSV file.
+    EXPORT_CSV: GET export_csv {
+        effect: Read, caller: Owner, input: Query, memory: Table, uses: READ,
+        overflow: Redirect,
+        example: r#"{"table_name": "pets"}"#,
+    }
+    /// Says how `import_csv` would read a file, and stores nothing.
+    PREVIEW_CSV: POST preview_csv {
+        effect: Read, caller: Owner, input: Upload, memory: Bulk, uses: GET,
+        shown_as: ImportFailed for [MaxRecordLengthExceeded, MaxRowsExceeded],
+        example: r#"{"table_name": "pets", "table_data_csv": "name;age\nBo;1\n"}"#,
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct PreviewCsv {
+    table_data_csv: String,
+    /// As for `import_csv`.
+    #[serde(default)]
+    column_types: ColumnTypes,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Preview {
+    separator: char,
+    /// Counted from 1.
+    header_line: usize,
+    columns: Vec<ColumnPreview>,
+    /// The first few, as they would be stored.
+    #[schemars(with = "Vec<Map<String, Value>>")]
+    records: Box<RawValue>,
+    total: u64,
+    warnings: Vec<String>,
+}
+
+async fn preview_csv(call: &Call, params: PreviewCsv) -> Result<Reply<Preview>> {
+    call.project()?.state().await?;
+    let csv::Preview { separator, header_line, columns, first_rows, total, warnings } =
+        csv::preview(params.table_data_csv.as_bytes(), &params.column_types)?;
+    let records = json::parse_stored(&first_rows.to_json())?;
+    Reply::json(&Preview { separator, header_line, columns, records, total, warnings })
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ImportCsv {
+    table_name: Name,
+    table_data_csv: String,
+    /// Types for some columns, in place of casting each of their cells.
+    #[serde(default)]
+    column_types: ColumnTypes,
+}
+
+async fn import_csv(call: &Call, params: ImportCsv) -> Result<Reply<bool>> {
+    let sheet = csv::read(&params.table_data_csv, &params.column_types)?;
+    done_with_undo_point(call.project()?.table(&params.table_name).import(&sheet.grid).await?)
+}
+
+async fn export_csv(call: &Call, params: OneTable) -> Result<Reply<Csv>> {
+    let table = call.project()?.table(&params.table_name).open().await?;
+    let file_name = format!("{}.csv", params.table_name.0);
+    call.reply_from(&table, Select::All, |grid| {
+        Ok(Reply::rendered(csv::write(grid, call.deadline())?).attachment(&file_name))
+    })
+    .await
+}

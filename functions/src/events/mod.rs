@@ -1,0 +1,10 @@
+//! The functions that no request calls. `datablock serve` runs the same work.
+
+pub mod notices;
+pub mod refresh;
+mod schedule;
+pub mod sweep;
+
+pub use schedule::Schedule;
+
+pub const SCHEDULES: [&schedule::Schedule; 2] = [&sweep::SCHEDULE, &refresh::SCHEDULE];

@@ -1,0 +1,52 @@
+//! Checks the live datasets that are due, and tells the operators of those in trouble.
+
+use aws_config::BehaviorVersion;
+use datablock_library::refresh::{Fetcher, Mode, Run, check_library};
+use datablock_model::Result;
+use datablock_store::Store;
+use lambda_http::{Error, LambdaEvent, lambda_runtime, service_fn};
+use serde_json::{Value, json};
+
+use super::notices;
+use super::notices::Topic;
+use super::schedule::Schedule;
+use crate::permissions::Action::*;
+use crate::{env, lambda};
+
+pub(super) const SCHEDULE: Schedule = Schedule {
+    name: "refresh",
+    every_minutes: 5,
+    uses: &[BatchGetItem, Query, PutItem, ConditionCheckItem, BatchWriteItem],
+    fetches_sources: true,
+    notifies: true,
+};
+
+pub async fn run(store: &Store, fetcher: &Fetcher) -> Result<Run> {
+    let run = check_library(store, fetcher, Mode::Publish).await?;
+    for checked in &run.checks {
+        tracing::info!("{}", json!({"checked": checked}));
+    }
+    for error in &run.errors {
+        tracing::warn!("{}", json!({"refresh": error}));
+    }
+    Ok(run)
+}
+
+/// The function's `main`. A bad source is news for the topic, and only our own failure is an error.
+#[tokio::main(flavor = "current_thread")]
+pub async fn main() -> Result<(), Error> {
+    let store = lambda::start()?;
+    let config = aws_config::load_defaults(BehaviorVersion::v2026_12_14()).await;
+    let fetcher = Fetcher::from_env(false).await?;
+    let topic =
+        Topic { client: aws_sdk_sns::Client::new(&config), arn: env::required("DATABLOCK_TOPIC")? };
+    lambda_runtime::run(service_fn(|_: LambdaEvent<Value>| async {
+        let run = run(&store, &fetcher).await?;
+        notices::send(&store, &topic).await?;
+        match run.errors.len() {
+            0 => Ok(run),
+            count => Err(Error::from(format!("{count} checks could not be recorded"))),
+        }
+    }))
+    .await
+}

@@ -1,2 +1,0 @@
-pub mod datasets;
-pub mod manifest;

@@ -1,0 +1,27 @@
+//! The `main` of each Lambda function.
+
+use datablock_functions::events::Schedule;
+use datablock_functions::http::{Overflow, Route};
+
+const NOTICE: &str = "// Written by `cargo xtask generate`.";
+
+pub(crate) fn of_route(route: &Route) -> String {
+    let module = route.module.trim_start_matches("datablock_functions::");
+    let serve = match route.overflow {
+        Overflow::Refuse => "serve",
+        Overflow::Redirect => "serve_with_bucket",
+    };
+    let call = format!("lambda::{serve}(&{module}::{})", route.name.to_uppercase());
+    binary("{api, lambda}", &call)
+}
+
+pub(crate) fn of_schedule(schedule: &Schedule) -> String {
+    binary("events", &format!("events::{}::main()", schedule.name))
+}
+
+fn binary(imports: &str, call: &str) -> String {
+    format!(
+        "{NOTICE}\n\nuse datablock_functions::{imports};\n\n\
+         fn main() -> Result<(), lambda_http::Error> {{\n    {call}\n}}\n"
+    )
+}

@@ -1,0 +1,61 @@
+//! A sample event for each function, for `sam local invoke` and the tests.
+
+use anyhow::{Context, Result};
+use datablock_functions::http::{Input, Route};
+use serde_json::{Map, Value, json};
+
+/// The route's example, as API Gateway would send it for the project `demo`.
+pub(crate) fn of_route(route: &Route) -> Result<Value> {
+    let mut params: Map<String, Value> =
+        serde_json::from_str(route.example).context("the example is no JSON object")?;
+    let (mut path, mut in_path) = (route.path.to_owned(), Map::new());
+    for name in route.path_parameters() {
+        let value = params.shift_remove(name).unwrap_or("demo".into());
+        path = path.replace(&format!("{{{name}}}"), &text(&value));
+        in_path.insert(name.to_owned(), value);
+    }
+    let body = match route.input {
+        Input::Query => None,
+        Input::Csv => params.shift_remove("body").map(|file| ("text/csv", text(&file))),
+        Input::Json | Input::Upload | Input::Tree => {
+            Some(("application/json", Value::Object(std::mem::take(&mut params)).to_string()))
+        }
+    };
+    let query = Vec::from_iter(params.iter().map(|(name, value)| (name, text(value))));
+
+    let mut event = json!({
+        "version": "2.0",
+        "routeKey": format!("{} {}", route.method, route.path),
+        "rawPath": path,
+        "rawQueryString": serde_urlencoded::to_string(query)?,
+        "headers": {"host": "api.example"},
+        "requestContext": {
+            "http": {"method": route.method.as_str(), "path": path},
+            "requestId": "example",
+            "stage": "$default",
+        },
+        "isBase64Encoded": false,
+    });
+    if !in_path.is_empty() {
+        event["pathParameters"] = in_path.into();
+    }
+    if let Some((content_type, body)) = body {
+        event["headers"]["content-type"] = content_type.into();
+        event["body"] = body.into();
+    }
+    Ok(event)
+}
+
+pub(crate) fn scheduled() -> Value {
+    json!({
+        "version": "0",
+        "detail-type": "Scheduled Event",
+        "source": "aws.scheduler",
+        "time": "2026-01-01T00:00:00Z",
+        "detail": "{}",
+    })
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

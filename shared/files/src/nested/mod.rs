@@ -1,0 +1,9 @@
+//! Nested JSON: a tree of records, flattened into related tables.
+//!
+//! Reading the tree gives a [`Batch`], whose records point to each other by position. They get
+//! their ids only when the store appends the batch to a project's tables.
+
+mod batch;
+mod read;
+
+pub use batch::{Batch, Position};

@@ -1,0 +1,26 @@
+//! Datablock's data in memory: records, cells, names, limits, queries and the snapshot format.
+//! Nothing here does I/O.
+
+mod channel;
+mod coerce;
+mod column;
+mod deadline;
+mod digest;
+mod error;
+pub mod foreign_key;
+mod grid;
+pub mod json;
+pub mod limits;
+pub mod query;
+mod record;
+pub mod snapshot;
+pub mod time;
+
+pub use channel::Channel;
+pub use coerce::ColumnType;
+pub use column::{Column, ColumnBuilder};
+pub use deadline::Deadline;
+pub use digest::{ChannelDigest, ContentDigest, Digest, Generation, NameDigest};
+pub use error::{Error, Kind, Result, quoted};
+pub use grid::{Grid, GridBuilder};
+pub use record::{ID, Record};

@@ -1,0 +1,81 @@
+//! A chart's summary of a table. Its size is bounded, however many values the table holds.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::figure::{Figure, LeftOut};
+use super::filter::Filter;
+use super::value::Value;
+use super::{counts, series};
+use crate::deadline::Deadline;
+use crate::error::{Kind, Result, quoted};
+use crate::grid::Grid;
+use crate::record::ID;
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+pub struct Chart {
+    pub kind: ChartKind,
+    /// The column along the bottom.
+    pub x: String,
+    /// The second column of a scatter plot, line chart or cross tab.
+    pub y: Option<String>,
+    /// The width of a histogram's buckets. By default, a round one that gives about 20.
+    pub bucket_size: Option<f64>,
+    #[serde(flatten)]
+    pub filter: Filter,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ChartKind {
+    Bar,
+    Histogram,
+    Scatter,
+    Line,
+    CrossTab,
+}
+
+#[derive(Debug)]
+pub struct Summary {
+    pub figure: Figure,
+    pub charted: usize,
+    pub left_out: LeftOut,
+}
+
+impl Chart {
+    /// The columns that it must read, unless that is all of them.
+    pub fn needs(&self) -> Result<Option<Vec<String>>> {
+        self.filter.check()?;
+        let named = self.y.iter().chain([&self.x]).chain(self.filter.columns());
+        Ok((!self.filter.searches()).then(|| named.cloned().collect()))
+    }
+
+    pub fn summarise(&self, grid: &Grid, deadline: Deadline) -> Result<Summary> {
+        let rows = self.filter.rows(grid, grid, deadline)?;
+        let xs = values(grid, &self.x, &rows)?;
+        let ys = || match &self.y {
+            Some(y) => values(grid, y, &rows),
+            None => Err(Kind::BadRequest.because("This kind of chart needs a second column, y.")),
+        };
+        let mut left_out = LeftOut::default();
+        let figure = match self.kind {
+            ChartKind::Bar => counts::bars(&xs, &mut left_out),
+            ChartKind::CrossTab => counts::cross_tab(&xs, &ys()?, &mut left_out),
+            ChartKind::Histogram => series::histogram(&xs, self.bucket_size, &mut left_out)?,
+            ChartKind::Scatter => series::scatter(&xs, &ys()?, &mut left_out),
+            ChartKind::Line => series::line(&xs, &ys()?, &mut left_out),
+        };
+        let charted = rows.len() - left_out.blank - left_out.not_a_number - left_out.beyond_limit;
+        Ok(Summary { figure, charted, left_out })
+    }
+}
+
+fn values<'a>(grid: &'a Grid, column: &str, rows: &[usize]) -> Result<Vec<Value<'a>>> {
+    if column != ID && !grid.columns.contains_key(column) {
+        return Err(
+            Kind::BadRequest.because(format!("The table has no column {}.", quoted(column)))
+        );
+    }
+    let all = Value::column(grid, column);
+    Ok(rows.iter().map(|&row| all[row].clone()).collect())
+}

@@ -1,0 +1,71 @@
+//! What a chart shows, ready to be drawn.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::value::Value;
+
+#[derive(Debug)]
+pub enum Figure {
+    Bars {
+        bars: Vec<(String, usize)>,
+        numeric: bool,
+    },
+    /// There is one more edge than there are counts.
+    Histogram {
+        edges: Vec<f64>,
+        counts: Vec<usize>,
+    },
+    Scatter(Vec<(f64, f64)>),
+    Line {
+        points: Vec<Point>,
+        scale: Scale,
+        averaged: bool,
+    },
+    /// `counts` has a list for each of `ys`, with a count for each of `xs`.
+    CrossTab {
+        xs: Vec<String>,
+        ys: Vec<String>,
+        counts: Vec<Vec<usize>>,
+    },
+}
+
+#[derive(Debug)]
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+    pub label: String,
+}
+
+/// What a line's `x` measures.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scale {
+    Numbers,
+    /// Dates, as years with a fraction.
+    Years,
+    /// Other values, numbered as they first appear.
+    Positions,
+}
+
+/// The rows that passed the filter and are not in the chart.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct LeftOut {
+    pub blank: usize,
+    pub not_a_number: usize,
+    /// Their values were rarer than those that there was room for.
+    pub beyond_limit: usize,
+}
+
+impl LeftOut {
+    /// Whether a row with these cells can be drawn. If not, it is counted under its reason.
+    pub(super) fn admits(&mut self, any: &[&Value], numbers: &[&Value]) -> bool {
+        if any.iter().chain(numbers).any(|value| value.is_blank()) {
+            self.blank += 1;
+        } else if numbers.iter().any(|value| value.number().is_none()) {
+            self.not_a_number += 1;
+        } else {
+            return true;
+        }
+        false
+    }
+}

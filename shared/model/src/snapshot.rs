@@ -1,0 +1,220 @@
+//! How a grid becomes blocks, and back.
+//!
+//! A large column is a *pack* of its own, and small ones share one. A pack's text is compressed
+//! with zstd and cut into *blocks* that fit an item. The *snapshot* says what is where.
+
+use std::io::Read;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::column::Column;
+use crate::digest::Digest;
+use crate::error::{Error, Kind, Result};
+use crate::grid::Grid;
+use crate::limits::MAX_SNAPSHOT_ROWS;
+
+/// A column of fewer bytes compresses to less than the unit that DynamoDB bills a read by.
+const SMALL_COLUMN_BYTES: usize = 8 * 1024;
+const SHARED_PACK_BYTES: usize = 32 * 1024;
+const BLOCK_BYTES: usize = 350 * 1024;
+const COMPRESSION_LEVEL: i32 = 6;
+
+const MAX_SNAPSHOT_BYTES: usize = 16 * 1024 * 1024;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// Runs of consecutive ids, in rising order.
+    ids: Vec<Range<u64>>,
+    pub columns: Vec<ColumnEntry>,
+    pub packs: Vec<Pack>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ColumnEntry {
+    pub name: String,
+    pub pack: usize,
+    /// Its bytes within the pack's text.
+    span: Range<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pack {
+    /// The checksum of its text.
+    pub digest: Digest,
+    pub text_bytes: usize,
+    pub stored_bytes: usize,
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Block {
+    /// This part of the generation that holds the snapshot.
+    Own(u32),
+    /// The library's block with this content.
+    Library(Digest),
+}
+
+/// Where new blocks go.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Destination {
+    Project,
+    Library,
+}
+
+/// A snapshot, and those of its blocks that are not stored yet.
+#[derive(Debug, Clone)]
+pub struct Encoded {
+    pub snapshot: Snapshot,
+    pub blocks: Vec<(Block, Vec<u8>)>,
+}
+
+impl Encoded {
+    /// Encodes a grid. A pack that `previous` has in the library is pointed to, not stored again.
+    pub fn new(grid: &Grid, destination: Destination, previous: Option<&Snapshot>) -> Result<Self> {
+        if grid.rows() > MAX_SNAPSHOT_ROWS {
+            return Err(Kind::TableTooLarge
+                .because(format!("No table can hold over {MAX_SNAPSHOT_ROWS} records.")));
+        }
+        let (columns, texts) = arrange(grid);
+        let snapshot = Snapshot { ids: runs(&grid.ids), columns, packs: Vec::new() };
+        let mut encoded = Self { snapshot, blocks: Vec::new() };
+        for text in texts {
+            let digest = Digest::of(&text);
+            let pack = match previous.and_then(|previous| previous.library_pack(digest)) {
+                Some(pack) => pack.clone(),
+                None => encoded.add_blocks(&text, digest, destination)?,
+            };
+            encoded.snapshot.packs.push(pack);
+        }
+        Ok(encoded)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.blocks.iter().map(|(_, bytes)| bytes.len()).sum()
+    }
+
+    fn add_blocks(&mut self, text: &str, digest: Digest, destination: Destination) -> Result<Pack> {
+        let compressed = compress(text.as_bytes())?;
+        let mut blocks = Vec::new();
+        for bytes in compressed.chunks(BLOCK_BYTES) {
+            let block = match destination {
+                Destination::Project => Block::Own(self.blocks.len() as u32),
+                Destination::Library => Block::Library(Digest::of(bytes)),
+            };
+            // Two columns can be equal, and a batch must not name a key twice.
+            if self.blocks.iter().all(|(other, _)| *other != block) {
+                self.blocks.push((block, bytes.to_vec()));
+            }
+            blocks.push(block);
+        }
+        Ok(Pack { digest, text_bytes: text.len(), stored_bytes: compressed.len(), blocks })
+    }
+}
+
+impl Snapshot {
+    pub fn rows(&self) -> u64 {
+        self.ids
+            .iter()
+            .fold(0, |rows: u64, run| rows.saturating_add(run.end.saturating_sub(run.start)))
+    }
+
+    pub fn ids(&self) -> Vec<u64> {
+        self.ids.iter().cloned().flatten().collect()
+    }
+
+    pub fn last_id(&self) -> u64 {
+        self.ids.last().map_or(0, |run| run.end - 1)
+    }
+
+    pub fn contains(&self, id: u64) -> bool {
+        let run = self.ids.partition_point(|run| run.end <= id);
+        self.ids.get(run).is_some_and(|run| run.contains(&id))
+    }
+
+    pub fn column_names(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(|column| column.name.as_str())
+    }
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        compress(&postcard::to_stdvec(self).map_err(Error::internal)?)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let snapshot = postcard::from_bytes(&decompress(bytes, MAX_SNAPSHOT_BYTES)?).ok();
+        snapshot.filter(Self::is_sound).ok_or_else(|| Error::damaged("a snapshot makes no sense"))
+    }
+
+    fn is_sound(&self) -> bool {
+        self.rows() <= MAX_SNAPSHOT_ROWS
+            && self.ids.iter().all(|run| run.start < run.end)
+            && self.ids.is_sorted_by(|a, b| a.end <= b.start)
+            && self.columns.iter().all(|column| column.pack < self.packs.len())
+    }
+
+    fn library_pack(&self, digest: Digest) -> Option<&Pack> {
+        let in_library =
+            |pack: &Pack| pack.blocks.iter().all(|block| matches!(block, Block::Library(_)));
+        self.packs.iter().find(|pack| pack.digest == digest && in_library(pack))
+    }
+}
+
+impl Pack {
+    /// Its text, from the bytes of its blocks in order.
+    pub fn decode(&self, bytes: &[u8]) -> Result<String> {
+        let text = String::from_utf8(decompress(bytes, self.text_bytes)?).ok();
+        text.filter(|text| Digest::of(text) == self.digest)
+            .ok_or_else(|| Error::damaged("a block does not match its checksum"))
+    }
+}
+
+impl ColumnEntry {
+    pub fn cut_from(&self, pack: Arc<String>) -> Result<Column> {
+        Column::within(pack, self.span.clone())
+            .ok_or_else(|| Error::damaged("a column lies outside its pack"))
+    }
+}
+
+pub fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
+    zstd::bulk::compress(bytes, COMPRESSION_LEVEL).map_err(Error::internal)
+}
+
+/// Stops after `limit` bytes, whatever the frame claims to hold.
+pub fn decompress(bytes: &[u8], limit: usize) -> Result<Vec<u8>> {
+    let mut plain = Vec::new();
+    zstd::Decoder::with_buffer(bytes)
+        .and_then(|decoder| decoder.take(limit as u64).read_to_end(&mut plain))
+        .map_err(|_| Error::damaged("a block cannot be decompressed"))?;
+    Ok(plain)
+}
+
+/// Puts each column in a pack, and gives the packs' texts.
+fn arrange(grid: &Grid) -> (Vec<ColumnEntry>, Vec<String>) {
+    let (mut entries, mut texts) = (Vec::new(), Vec::<String>::new());
+    let mut shared: Option<usize> = None;
+    for (name, column) in &grid.columns {
+        let text = column.text();
+        let is_small = text.len() < SMALL_COLUMN_BYTES;
+        let room =
+            shared.filter(|&pack| is_small && texts[pack].len() + text.len() <= SHARED_PACK_BYTES);
+        let pack = room.unwrap_or_else(|| {
+            texts.push(String::new());
+            texts.len() - 1
+        });
+        if is_small {
+            shared = Some(pack);
+        }
+        let start = texts[pack].len();
+        texts[pack].push_str(text);
+        entries.push(ColumnEntry { name: name.clone(), pack, span: start..start + text.len() });
+    }
+    (entries, texts)
+}
+
+fn runs(ids: &[u64]) -> Vec<Range<u64>> {
+    ids.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len() as u64).collect()
+}
+
+#[cfg(test)]
+mod tests;

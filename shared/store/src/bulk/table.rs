@@ -1,0 +1,110 @@
+//! Creating, replacing and deleting one table.
+
+use datablock_model::{Grid, Kind, Result, limits, quoted};
+
+use crate::commit::{ProjectCommit, StagedWrite, UndoPointId, back_off_with_lease};
+use crate::datasets::dataset_not_found;
+use crate::table::{Base, EncodedTable, NewTable, Table, TableView};
+
+impl Table<'_> {
+    /// An existing table is left alone.
+    pub async fn create(self) -> Result<()> {
+        let store = &self.project.store;
+        let mut attempts = store.db.attempts();
+        loop {
+            let (state, lookup) = self.look_up().await?;
+            if lookup.head.is_some() {
+                return Ok(());
+            }
+            limits::check_table_name(self.name)?;
+            let table = NewTable::new(self.name, store.new_generation(), Base::Empty, Vec::new())?;
+            let commit = ProjectCommit::new("create_table").replace(&lookup, Some(table));
+            if commit.apply(store, &state).await?.is_some() {
+                return Ok(());
+            }
+            attempts.back_off().await?;
+        }
+    }
+
+    /// Creates it as a table that follows the dataset of its name. Nothing is copied.
+    pub async fn add_from_library(self) -> Result<()> {
+        let (store, name) = (&self.project.store, self.name);
+        let (mut attempts, mut seemed_missing) = (store.db.attempts(), false);
+        loop {
+            let (state, lookup) = self.look_up().await?;
+            if lookup.head.is_some() {
+                let message = format!("There is already a table called {}.", quoted(name));
+                return Err(Kind::DuplicateTableName.because(message));
+            }
+            if lookup.dataset.as_ref().is_none_or(|dataset| dataset.retired) {
+                // A batch reads each item at its own moment, so the table and the dataset may never
+                // have been absent together. If a second read finds the same, they were.
+                if std::mem::replace(&mut seemed_missing, true) {
+                    return Err(dataset_not_found(name));
+                }
+                continue;
+            }
+            let base = Base::Following { since: store.now() };
+            let table = NewTable::new(name, store.new_generation(), base, Vec::new())?;
+            let commit = ProjectCommit::new("add_shared_table").replace(&lookup, Some(table));
+            if commit.apply(store, &state).await?.is_some() {
+                return Ok(());
+            }
+            attempts.back_off().await?;
+        }
+    }
+
+    /// Creates it, or replaces its records and columns.
+    pub async fn import(self, grid: &Grid) -> Result<Option<UndoPointId>> {
+        let project = self.project;
+        let (mut state, mut lookup) = self.look_up().await?;
+        if lookup.head.is_none() {
+            limits::check_table_name(self.name)?;
+            state.limits().check_tables(state.table_count + 1)?;
+        }
+        let (write, staged) = StagedWrite::of_one(project, EncodedTable::new(grid)?).await?;
+        let mut attempts = project.store.db.attempts();
+        loop {
+            let table = staged.named(&lookup.name)?;
+            let commit = ProjectCommit::new("import_csv").replace(&lookup, Some(table));
+            if let Some(committed) = commit.releasing(&write).apply(&project.store, &state).await? {
+                return Ok(committed.undo_point);
+            }
+            back_off_with_lease(project, &mut attempts, lookup.head.as_slice()).await?;
+            (state, lookup) = self.look_up().await?;
+        }
+    }
+
+    /// Removes the records, and keeps the columns.
+    pub async fn clear(self) -> Result<Option<UndoPointId>> {
+        let store = &self.project.store;
+        let mut attempts = store.db.attempts();
+        loop {
+            let (state, lookup) = self.look_up().await?;
+            let columns =
+                TableView::open(store, &lookup).await?.columns().map(str::to_owned).collect();
+            let empty = NewTable::new(&lookup.name, store.new_generation(), Base::Empty, columns)?;
+            let commit = ProjectCommit::new("clear_table").derive(&lookup, empty);
+            if let Some(committed) = commit.apply(store, &state).await? {
+                return Ok(committed.undo_point);
+            }
+            back_off_with_lease(self.project, &mut attempts, lookup.head.as_slice()).await?;
+        }
+    }
+
+    pub async fn delete(self) -> Result<Option<UndoPointId>> {
+        let store = &self.project.store;
+        let mut attempts = store.db.attempts();
+        loop {
+            let (state, lookup) = self.look_up().await?;
+            if lookup.head.is_none() {
+                return Err(lookup.not_found());
+            }
+            let commit = ProjectCommit::new("delete_table").replace(&lookup, None);
+            if let Some(committed) = commit.apply(store, &state).await? {
+                return Ok(committed.undo_point);
+            }
+            back_off_with_lease(self.project, &mut attempts, lookup.head.as_slice()).await?;
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! The one transaction by which tables come, go or change generation, and keys are cleared. What it
+//! replaces becomes an undo point.
+
+use datablock_dynamo::Write;
+use datablock_model::limits::MAX_TABLES_AT_ONCE;
+use datablock_model::time::Millis;
+use datablock_model::{ChannelDigest, Error, Kind, NameDigest, Result};
+
+use super::retention::Retention;
+use super::staged_write::StagedWrite;
+use super::undo_point::{KeptTable, UndoPoint, UndoPointId};
+use crate::project::{KeySet, ProjectState};
+use crate::schema::key;
+use crate::store::Store;
+use crate::table::{Head, NewTable, TableLookup};
+
+#[derive(Debug, Default)]
+pub(crate) struct ProjectCommit {
+    /// The action's name, for its undo point.
+    pub action: String,
+    /// The one table that it is about, for its undo point.
+    pub table_name: Option<String>,
+    pub tables: Vec<HeadChange>,
+    pub keys: Option<KeySet>,
+    /// Deletes the retention that has owned the new generations until now.
+    pub release: Option<Write>,
+    /// Whether to keep an undo point even if nothing is replaced.
+    pub is_always_undoable: bool,
+    /// Whether undoing it can keep what is written afterwards.
+    pub is_reversible: bool,
+    /// How many tables the project may have, if more than its usual limit.
+    pub tables_allowed: u64,
+    pub writes: Vec<Write>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct HeadChange {
+    pub name_digest: NameDigest,
+    pub before: Option<Head>,
+    pub after: Option<Head>,
+}
+
+/// A commit that was applied.
+pub(crate) struct Committed {
+    /// There is none unless it replaced something.
+    pub undo_point: Option<UndoPointId>,
+}
+
+impl ProjectCommit {
+    pub(crate) fn new(action: &str) -> Self {
+        Self { action: action.to_owned(), ..Self::default() }
+    }
+
+    /// Puts a new table under a name, or deletes the one there. Replacing a migrated table leaves it
+    /// marked as migrated, so that its app can still find it by its other spelling.
+    pub(crate) fn replace(mut self, lookup: &TableLookup, table: Option<NewTable>) -> Self {
+        let (mut after, metadata) = table.map(|table| (table.head, table.metadata)).unzip();
+        let made_here = lookup.head.as_ref().is_none_or(|before| before.made_here);
+        after.iter_mut().for_each(|head| head.made_here = made_here);
+        self.table_name = self.tables.is_empty().then(|| lookup.name.clone());
+        self.tables.push(HeadChange {
+            name_digest: NameDigest::of(&lookup.name),
+            before: lookup.head.clone(),
+            after,
+        });
+        self.writes.extend(metadata.flatten().map(Write::put));
+        self
+    }
+
+    /// The same, for a table made from the old one's contents. If that follows a dataset, the
+    /// version that was read must still be current.
+    pub(crate) fn derive(mut self, lookup: &TableLookup, table: NewTable) -> Self {
+        let followed = lookup.dataset.iter().filter(|_| lookup.is_following());
+        self.writes.extend(followed.map(|dataset| dataset.still_current()));
+        self.replace(lookup, Some(table))
+    }
+
+    /// Says that its one table's new generation names the old one as its parent.
+    pub(crate) fn reversible(self) -> Self {
+        Self { is_reversible: true, ..self }
+    }
+
+    pub(crate) fn releasing(self, staged: &StagedWrite) -> Self {
+        Self { release: Some(staged.release()), ..self }
+    }
+
+    pub(crate) fn also(mut self, write: Write) -> Self {
+        self.writes.push(write);
+        self
+    }
+
+    /// Gives nothing if the project or a head has changed since it was read.
+    pub(crate) async fn apply(
+        self,
+        store: &Store,
+        state: &ProjectState,
+    ) -> Result<Option<Committed>> {
+        if self.tables.len() as u64 > MAX_TABLES_AT_ONCE {
+            let message = format!(
+                "One action can change {MAX_TABLES_AT_ONCE} tables. Delete some singly first."
+            );
+            return Err(Kind::MaxTablesExceeded.because(message));
+        }
+        if let Err(refusal) = self.check_room(state) {
+            let checked = store.db.transact(self.checks(state)).await;
+            let is_as_read = checked.map_err(Error::unapplied)?.is_applied();
+            return if is_as_read { Err(refusal) } else { Ok(None) };
+        }
+        let (writes, committed) = self.into_writes(store, state)?;
+        Ok(store.db.transact(writes).await?.is_applied().then_some(committed))
+    }
+
+    /// The transaction, and what it will have done if it is applied.
+    pub(crate) fn into_writes(
+        self,
+        store: &Store,
+        state: &ProjectState,
+    ) -> Result<(Vec<Write>, Committed)> {
+        let (project, undo_point) = (state.channel.digest(), self.undo_point(state, store.now()));
+        let undo_points = undo_point.as_ref().map_or(state.undo_points, |point| point.number);
+        let mut writes =
+            vec![project_update(state, self.keys, self.table_count(state), undo_points)];
+        for table in &self.tables {
+            writes.push(table.write(project)?);
+        }
+        writes.extend(self.release);
+        let retention = undo_point.map(|point| Retention::for_undo(store, point));
+        writes.extend(retention.as_ref().map(|retention| retention.put(project)).transpose()?);
+        writes.extend(self.writes);
+        Ok((writes, Committed { undo_point: retention.map(|retention| UndoPointId(retention.id)) }))
+    }
+
+    /// Refuses a commit that would give the project too many tables.
+    pub(crate) fn check_room(&self, state: &ProjectState) -> Result<()> {
+        match self.table_count(state) {
+            count if count <= state.table_count.max(self.tables_allowed) => Ok(()),
+            count => state.limits().check_tables(count),
+        }
+    }
+
+    /// A transaction that confirms a refusal by [`Self::check_room`]. Someone else may be creating one of
+    /// these very tables, so that it is in the project's count while its head cannot be read yet.
+    pub(crate) fn checks(&self, state: &ProjectState) -> Vec<Write> {
+        let project = state.channel.digest();
+        let new_tables = self.tables.iter().filter(|table| table.before.is_none());
+        let absent = new_tables
+            .map(|table| table.guard(Write::check(key::head(project, table.name_digest))));
+        absent.chain([Write::check(state.key()).only_if_equal("version", state.version)]).collect()
+    }
+
+    fn is_undoable(&self) -> bool {
+        let replaces = self.tables.iter().any(|table| table.before.is_some());
+        replaces || self.keys.is_some() || self.is_always_undoable
+    }
+
+    fn table_count(&self, state: &ProjectState) -> u64 {
+        let count = |side: fn(&HeadChange) -> bool| {
+            self.tables.iter().filter(|table| side(table)).count() as u64
+        };
+        (state.table_count + count(|table| table.after.is_some()))
+            .saturating_sub(count(|table| table.before.is_some()))
+    }
+
+    fn undo_point(&self, state: &ProjectState, at: Millis) -> Option<UndoPoint> {
+        let keep = |table: &HeadChange| KeptTable {
+            name_digest: table.name_digest,
+            head: table.before.clone(),
+            child: table.after.as_ref().filter(|_| self.is_reversible).map(|head| head.generation),
+        };
+        self.is_undoable().then(|| UndoPoint {
+            action: self.action.clone(),
+            table_name: self.table_name.clone(),
+            at,
+            number: state.undo_points + 1,
+            tables: self.tables.iter().map(keep).collect(),
+            keys: self.keys.map(|_| state.keys()),
+            table_count: state.table_count,
+        })
+    }
+}
+
+impl HeadChange {
+    fn guard(&self, write: Write) -> Write {
+        match &self.before {
+            Some(head) => head.guard(write),
+            None => write.only_if_absent().may_recur(),
+        }
+    }
+
+    fn write(&self, project: ChannelDigest) -> Result<Write> {
+        Ok(self.guard(match &self.after {
+            Some(head) => {
+                Write::put(head.clone().succeeding(self.before.as_ref()).to_item(project)?)
+            }
+            None => Write::delete(key::head(project, self.name_digest)),
+        }))
+    }
+}
+
+fn project_update(
+    state: &ProjectState,
+    keys: Option<KeySet>,
+    table_count: u64,
+    undo_points: u64,
+) -> Write {
+    let counts =
+        "SET #version = :version, #table_count = :table_count, #undo_points = :undo_points";
+    let update = match keys {
+        None => state.update(counts),
+        Some(keys) => state
+            .update(format!("{counts}, #key_generation = :key_generation, #key_count = :key_count"))
+            .with(":key_generation", keys.generation)
+            .with(":key_count", keys.count)
+            .only_if_equal("key_count", state.key_count)
+            .may_recur(),
+    };
+    update
+        .with(":version", state.version + 1)
+        .with(":table_count", table_count)
+        .with(":undo_points", undo_points)
+        .only_if_equal("version", state.version)
+}

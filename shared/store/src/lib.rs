@@ -1,0 +1,37 @@
+//! The project store: how projects, their tables and their keys are kept in one DynamoDB table.
+//!
+//! [`Store::project`] gives a [`Project`], and that gives a handle for each thing that it holds, as
+//! in `project.keys()` or `project.table(name).records()`. `docs/architecture.md` has the design.
+
+pub mod audit;
+mod bulk;
+mod cache;
+pub mod changes;
+mod clock;
+mod columns;
+mod commit;
+mod datasets;
+pub mod history;
+mod key_values;
+pub mod loading;
+pub mod project;
+mod queue;
+mod records;
+pub mod schema;
+mod snapshots;
+mod store;
+mod sweep;
+mod table;
+mod undo;
+mod viewer;
+
+pub use bulk::Ids;
+pub use clock::Clock;
+pub use commit::UndoPointId;
+pub use datasets::{Dataset, dataset_not_found};
+pub use records::Records;
+pub use store::Store;
+pub use sweep::Swept;
+pub use table::{Change, EncodedTable, MAX_HISTORY_BYTES, Rows, Select, Table, TableView};
+pub use undo::Versions;
+pub use viewer::Viewer;

@@ -1,0 +1,137 @@
+//! Changing one table's records under ids that the migration chooses. Each write is refused if anyone
+//! else has written to the table since it was read, and says whether it was applied.
+
+use datablock_dynamo::{Attempts, Write};
+use datablock_model::{Error, Grid, Record, Result, limits};
+
+use super::ledger::LedgerWrite;
+use super::pacer::Pacer;
+use crate::commit::{ProjectCommit, STAGING_TIMEOUT, StagedWrite, back_off_with_lease};
+use crate::project::{Project, ProjectState};
+use crate::store::Store;
+use crate::table::{Edit, EncodedTable, TableLookup, TableView};
+
+/// A guess at what each write of a transaction takes, which the pacer puts right afterwards.
+const UNITS_A_WRITE: usize = 4;
+
+/// A table as it was read, whether or not it exists.
+pub struct TableLoad<'a> {
+    project: &'a Project,
+    state: ProjectState,
+    lookup: TableLookup,
+    table: Option<TableView>,
+}
+
+#[derive(Clone, Copy)]
+pub enum RecordChange<'a> {
+    /// Under an id above all that the table has had.
+    Create(u64, &'a Record),
+    Update(u64, &'a Record),
+    Delete(u64),
+}
+
+impl<'a> TableLoad<'a> {
+    /// Also gives its records. Gives nothing if the table changed while it was read.
+    pub async fn read(project: &'a Project, name: &str) -> Result<Option<(Self, Grid)>> {
+        let (state, lookup) = project.table(name).look_up().await?;
+        let table = TableView::find(&project.store, &lookup).await?;
+        let grid = match &table {
+            Some(table) => table.read_to_replace().await?,
+            None => Some(Grid::default()),
+        };
+        Ok(grid.map(|grid| (Self { project, state, lookup, table }, grid)))
+    }
+
+    pub fn table(&self) -> Option<&TableView> {
+        self.table.as_ref()
+    }
+
+    /// Refuses unless the project could have one more table, of this name.
+    pub fn check_room(&self) -> Result<()> {
+        limits::check_table_name(&self.lookup.name)?;
+        self.state.limits().check_tables(self.state.table_count + 1)
+    }
+
+    /// Writes the grid as the table's next generation, which leaves an undo point for `action`.
+    pub async fn replace(
+        &self,
+        pacer: &Pacer,
+        action: &str,
+        grid: Grid,
+        last_id: u64,
+        ledger: &[LedgerWrite],
+    ) -> Result<bool> {
+        let encoded = EncodedTable::after(&grid, self.table())?;
+        drop(grid);
+        let (write, generations) =
+            StagedWrite::reserve(self.project, std::slice::from_ref(&encoded)).await?;
+        let (items, mut staged) = encoded.into_items(generations[0])?;
+        staged.last_id = last_id;
+        tokio::time::timeout(STAGING_TIMEOUT, pacer.put_all(items))
+            .await
+            .map_err(|_| Error::busy())??;
+
+        let (staged, write) = (&staged, &write);
+        let commit = |store: Store| async move {
+            let commit =
+                ProjectCommit::new(action).derive(&self.lookup, staged.named(&self.lookup.name)?);
+            let commit = writes(ledger).fold(commit, ProjectCommit::also).releasing(write);
+            Ok(commit.apply(&store, &self.state).await?.is_some())
+        };
+        pacer.paced(UNITS_A_WRITE * ledger.len(), commit).await
+    }
+
+    /// Waits after a refused write. After a few, it also holds off the table's other writers.
+    pub async fn back_off(&self, attempts: &mut Attempts) -> Result<()> {
+        back_off_with_lease(self.project, attempts, self.lookup.head.as_slice()).await
+    }
+}
+
+impl Pacer {
+    /// Applies a few changes as record writes, which the change feed lists. The old text of the
+    /// records that they replace may be [`MAX_HISTORY_BYTES`](crate::MAX_HISTORY_BYTES) together.
+    pub async fn edit(
+        &self,
+        table: &TableView,
+        changes: &[RecordChange<'_>],
+        ledger: &[LedgerWrite],
+    ) -> Result<bool> {
+        let commit = |store: Store| async move {
+            let mut edit = Edit::new(table);
+            edit.look_up(changes.iter().filter_map(RecordChange::replaces)).await?;
+            for change in changes {
+                match *change {
+                    // Someone has deleted it since the table was read.
+                    _ if change.replaces().is_some_and(|id| !edit.has(id)) => return Ok(false),
+                    RecordChange::Create(id, record) => {
+                        edit.head.last_id = id - 1;
+                        edit.create(record)?;
+                    }
+                    RecordChange::Update(id, record) => edit.update(id, record)?,
+                    RecordChange::Delete(id) => edit.delete(id)?,
+                }
+            }
+            edit.also(writes(ledger));
+            edit.commit(&store).await
+        };
+        self.paced(UNITS_A_WRITE * (changes.len() + ledger.len()), commit).await
+    }
+
+    /// Changes only the ledger.
+    pub async fn record(&self, ledger: &[LedgerWrite]) -> Result<bool> {
+        Ok(self.transact(writes(ledger).collect()).await?.is_applied())
+    }
+}
+
+impl RecordChange<'_> {
+    fn replaces(&self) -> Option<u64> {
+        match *self {
+            Self::Create(..) => None,
+            Self::Update(id, _) | Self::Delete(id) => Some(id),
+        }
+    }
+}
+
+fn writes(ledger: &[LedgerWrite]) -> impl Iterator<Item = Write> {
+    ledger.iter().map(|LedgerWrite(write)| write.clone())
+}

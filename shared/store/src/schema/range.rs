@@ -1,0 +1,54 @@
+//! The ranges of items that are read together.
+
+use datablock_dynamo::Range;
+use datablock_model::{ChannelDigest, Generation, NameDigest};
+
+use super::key;
+
+pub fn heads(project: ChannelDigest) -> Range {
+    Range(key::new("project", project, "table#"))
+}
+
+pub fn retentions(project: ChannelDigest) -> Range {
+    Range(key::new("project", project, "spare#"))
+}
+
+pub fn ledger(project: ChannelDigest) -> Range {
+    Range(key::new("project", project, "ledger#"))
+}
+
+pub fn inbox(project: ChannelDigest) -> Range {
+    Range(key::new("inbox", project, ""))
+}
+
+pub fn queues(project: ChannelDigest) -> Range {
+    Range(key::new("queues", project, ""))
+}
+
+pub fn generation(generation: Generation) -> Range {
+    Range(key::new("generation", generation, ""))
+}
+
+pub fn records(generation: Generation) -> Range {
+    Range(key::new("generation", generation, "record#"))
+}
+
+pub fn parents(generation: Generation) -> Range {
+    Range(key::new("generation", generation, "parent#"))
+}
+
+pub fn key_values(generation: Generation) -> Range {
+    Range(key::new("generation", generation, "key#"))
+}
+
+pub fn versions(dataset: NameDigest) -> Range {
+    Range(key::new("dataset", dataset, "version#"))
+}
+
+pub fn catalogue() -> Range {
+    Range(key::new("library", "catalogue", "entry#"))
+}
+
+pub fn dataset_statuses() -> Range {
+    Range(key::new("library", "upkeep", "upkeep#"))
+}

@@ -1,0 +1,82 @@
+//! The History item, in which a commit keeps the records that it replaced.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use datablock_dynamo::{Item, Pages};
+use datablock_model::Result;
+use datablock_model::limits::UNDO_DAYS;
+use datablock_model::time::{DAY, Millis, SECOND};
+use serde::{Deserialize, Serialize};
+
+use super::change_log::ChangeKind;
+use super::head::Head;
+use crate::schema::{index, key};
+use crate::store::Store;
+
+const LIFE: Millis = UNDO_DAYS * DAY;
+
+/// All that one commit replaced, in order.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct HistoryItem {
+    pub at: Millis,
+    pub replaced: Vec<Replaced>,
+    expires: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Replaced {
+    /// The revision that replaced it.
+    pub revision: u64,
+    pub id: u64,
+    /// False if it was overwritten.
+    pub deleted: bool,
+    /// Absent for a row of the snapshot, which is kept at least as long as this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub json: Option<String>,
+}
+
+impl HistoryItem {
+    /// The item of the commit that leads to this head.
+    pub(crate) fn of(head: &Head, replaced: Vec<Replaced>) -> Result<Item> {
+        let at = head.changed_at();
+        let body = Self { at, replaced, expires: (at + LIFE).div_ceil(SECOND) };
+        index::item(key::history(head.generation, at, head.revision), &body)
+    }
+
+    /// What it holds of the revisions up to this head's.
+    pub(crate) fn up_to(self, head: &Head) -> impl Iterator<Item = Replaced> {
+        self.replaced.into_iter().filter(|replaced| replaced.revision <= head.revision)
+    }
+}
+
+/// The time of the oldest write that still counts. DynamoDB deletes expired items days late.
+pub(crate) fn start(store: &Store) -> Millis {
+    (store.now() + 1).saturating_sub(LIFE)
+}
+
+/// The History items of a head's generation, oldest first.
+pub(crate) fn pages<'a>(store: &'a Store, head: &Head, times: RangeInclusive<Millis>) -> Pages<'a> {
+    let key = |at, revision| key::history(head.generation, at, revision);
+    store.db.pages_between(key(*times.start(), 0), key(*times.end(), u64::MAX))
+}
+
+/// A read can see the head of a transaction before its History item. This waits until every
+/// recent update and delete that the head lists can be found in the history.
+pub(crate) async fn wait_until_listed(store: &Store, head: &Head) -> Result<()> {
+    let mut changes = head.changes_landing(store.now());
+    changes.retain(|change| matches!(change.kind, ChangeKind::Update | ChangeKind::Delete));
+    let mut attempts = store.db.attempts();
+    while let Some(oldest) = changes.first() {
+        let pages = pages(store, head, oldest.at..=head.changed_at());
+        let mut found = BTreeSet::new();
+        for item in pages.all().await? {
+            found.extend(item.parse::<HistoryItem>()?.replaced.iter().map(|it| it.revision));
+        }
+        changes.retain(|change| !found.contains(&change.revision));
+        if !changes.is_empty() {
+            attempts.back_off().await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! Finding what is stored under a table's name.
+
+use std::time::Duration;
+
+use datablock_dynamo::{Found, Key};
+use datablock_model::{ChannelDigest, Digest, Error, Kind, NameDigest, Result, quoted};
+use futures::future::try_join_all;
+
+use super::head::Head;
+use crate::datasets::Dataset;
+use crate::project::{Project, ProjectState};
+use crate::schema::key;
+use crate::store::Store;
+
+const LEASE_POLL: Duration = Duration::from_millis(200);
+
+/// In the cache, a head and a version of its dataset that were current together.
+struct Confirmed;
+
+/// What a table's name leads to: its head, if the table exists, and the dataset of the same name.
+#[derive(Debug, Clone)]
+pub(crate) struct TableLookup {
+    pub project: ChannelDigest,
+    pub name: String,
+    pub head: Option<Head>,
+    pub dataset: Option<Dataset>,
+}
+
+impl TableLookup {
+    /// The project's item, and what one name leads to. All the keys are known beforehand, so when warm it is one trip.
+    pub(crate) async fn one(project: &Project, name: &str) -> Result<(ProjectState, Self)> {
+        let (state, mut lookups) = Self::many(project, &[name]).await?;
+        Ok((state, lookups.remove(0)))
+    }
+
+    /// The same for some distinct names, in their order.
+    pub(crate) async fn many(
+        project: &Project,
+        names: &[&str],
+    ) -> Result<(ProjectState, Vec<Self>)> {
+        let mut attempts = project.store.db.attempts();
+        loop {
+            let (state, lookups, _) = Self::read(project, names, None).await?;
+            let verdicts =
+                try_join_all(lookups.iter().map(|lookup| lookup.is_consistent(&project.store)))
+                    .await?;
+            if !verdicts.contains(&false) {
+                return Ok((state, lookups));
+            }
+            attempts.back_off().await?;
+        }
+    }
+
+    /// For a record write. It waits while a bulk action has a lease on the table, and reads one more
+    /// item in the same trip. It skips the [second read](Self::is_consistent), since the write's
+    /// transaction checks the head and the dataset anyway.
+    pub(crate) async fn to_edit(
+        project: &Project,
+        name: &str,
+        also: Option<Key>,
+    ) -> Result<(ProjectState, Self, Found)> {
+        loop {
+            let (mut state, mut lookups, found) =
+                Self::read(project, &[name], also.clone()).await?;
+            if lookups[0].is_following() && lookups[0].dataset.is_none() {
+                (state, lookups) = Self::many(project, &[name]).await?;
+            }
+            if lookups[0].head.as_ref().is_none_or(|head| head.lease <= project.store.now()) {
+                return Ok((state, lookups.remove(0), found));
+            }
+            let spread = 0.5 + project.store.db.random().fraction();
+            project.store.db.wait(LEASE_POLL.mul_f64(spread)).await?;
+        }
+    }
+
+    /// A batch reads each item at its own moment, so it can pair a head with a version of the
+    /// dataset that the table never followed. Neither ever goes back, so a pair that is read twice
+    /// was current between the two reads. An instance remembers the pairs that it has confirmed.
+    pub(crate) async fn is_consistent(&self, store: &Store) -> Result<bool> {
+        let Some(pair) = self.following() else { return Ok(true) };
+        if store.cache.get::<Confirmed>(pair).is_some() {
+            return Ok(true);
+        }
+        let mut found = store.db.get_many(Self::keys(self.project, &self.name).into()).await?;
+        let is_same = Self::take(&mut found, self.project, &self.name)?.following() == Some(pair);
+        if is_same {
+            store.cache.put(pair, 0, Confirmed);
+        }
+        Ok(is_same)
+    }
+
+    async fn read(
+        project: &Project,
+        names: &[&str],
+        also: Option<Key>,
+    ) -> Result<(ProjectState, Vec<Self>, Found)> {
+        let keys = names.iter().flat_map(|name| Self::keys(project.id, name)).chain(also).collect();
+        let (state, mut found) = project.state_with(keys).await?;
+        let mut lookups = Vec::new();
+        for name in names {
+            let exact = Self::take(&mut found, project.id, name)?;
+            lookups.push(Self::or_other_spelling(exact, &project.store, &state).await?);
+        }
+        Ok((state, lookups, found))
+    }
+
+    async fn or_other_spelling(exact: Self, store: &Store, state: &ProjectState) -> Result<Self> {
+        if exact.head.is_some() {
+            return Ok(exact);
+        }
+        for name in state.other_spellings(&exact.name) {
+            let mut found = store.db.get_many(Self::keys(exact.project, &name).into()).await?;
+            let lookup = Self::take(&mut found, exact.project, &name)?;
+            if lookup.head.as_ref().is_some_and(|head| !head.made_here) {
+                return Ok(lookup);
+            }
+        }
+        Ok(exact)
+    }
+
+    pub(crate) fn not_found(&self) -> Error {
+        Kind::TableNotFound.because(format!("There is no table called {}.", quoted(&self.name)))
+    }
+
+    pub(crate) fn is_following(&self) -> bool {
+        self.head.as_ref().is_some_and(Head::is_following)
+    }
+
+    /// Names the head and the dataset's version together, if the one follows the other.
+    fn following(&self) -> Option<Digest> {
+        let head = self.head.as_ref().filter(|head| head.is_following())?;
+        let version = self.dataset.as_ref().map_or(0, |dataset| dataset.version);
+        Some(Digest::of(format!("{} {} {version}", head.generation, head.revision)))
+    }
+
+    fn keys(project: ChannelDigest, name: &str) -> [Key; 2] {
+        [key::head(project, NameDigest::of(name)), key::dataset(NameDigest::of(name))]
+    }
+
+    fn take(found: &mut Found, project: ChannelDigest, name: &str) -> Result<Self> {
+        let [head, dataset] = Self::keys(project, name);
+        let (head, dataset) = (found.take(&head)?, found.take(&dataset)?);
+        Ok(Self { project, name: name.to_owned(), head, dataset })
+    }
+}

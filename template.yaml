@@ -126,7 +126,7 @@ Resources:
         - AllowOrigins: !Split [",", !Ref CorsOrigins]
           AllowMethods: [GET, POST, PUT, DELETE]
           AllowHeaders: [authorization, content-encoding, content-type, if-none-match, x-csrf-token, x-requested-with]
-          ExposeHeaders: [content-disposition, etag, retry-after, server-timing]
+          ExposeHeaders: [content-disposition, etag, retry-after, server-timing, undo-point]
           MaxAge: 7200
         - !Ref AWS::NoValue
 

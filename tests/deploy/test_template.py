@@ -1,4 +1,4 @@
-"""What CloudFormation would be given. The comparison with the code is in tests/storage."""
+"""What CloudFormation would be given. `cargo xtask generate --check` compares it with the routes."""
 
 import json
 import re

@@ -6,7 +6,7 @@ use std::ops::Range;
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use crate::simulation::{Call, Fault, Weather, World, pause, simulate};
+use crate::simulation::{Call, Fault, Simulation, Weather, pause, simulate};
 
 const CLASS: u64 = 30;
 const SEEDS: Range<u64> = 0..3;
@@ -17,28 +17,28 @@ fn conflicts() -> Weather {
 }
 
 /// One call from each student at the same instant, each on a cold instance of its own.
-async fn all_at_once(world: &World, route: &str, params: impl Fn(u64) -> Value) -> Vec<Value> {
-    let instances: Vec<_> = (0..CLASS).map(|_| world.instance().in_weather(&conflicts())).collect();
+async fn all_at_once(sim: &Simulation, route: &str, params: impl Fn(u64) -> Value) -> Vec<Value> {
+    let instances: Vec<_> = (0..CLASS).map(|_| sim.instance().in_weather(&conflicts())).collect();
     let calls = (1..).zip(&instances).map(|(student, it)| it.ok(route, params(student)));
     let replies = join_all(calls).await;
     let calls = instances.iter().flat_map(|instance| instance.calls());
     assert!(calls.filter(Call::is_write).count() > 40, "they did not collide");
-    world.verify().await;
+    sim.verify().await;
     replies
 }
 
-async fn creates_get_the_next_ids(world: &World, table: &str, before: usize) {
+async fn creates_get_the_next_ids(sim: &Simulation, table: &str, before: usize) {
     let create = |student| json!({"table_name": table, "record_json": {"student": student}});
-    let mut created = all_at_once(world, "create_record", create).await;
+    let mut created = all_at_once(sim, "create_record", create).await;
     created.sort_by_key(|record| record["id"].as_u64());
     let ids = created.iter().map(|record| record["id"].as_u64().unwrap());
     assert!(ids.eq((before as u64 + 1..).take(CLASS as usize)), "{created:?}");
-    let stored = world.instance().ok("read_records", json!({"table_name": table})).await;
+    let stored = sim.instance().ok("read_records", json!({"table_name": table})).await;
     assert_eq!(stored.as_array().unwrap()[before..], created);
 }
 
-async fn add_dataset(world: &World) {
-    let (owner, rows) = (world.instance(), "0\n".repeat(CLASS as usize));
+async fn add_dataset(sim: &Simulation) {
+    let (owner, rows) = (sim.instance(), "0\n".repeat(CLASS as usize));
     owner.ok("publish_dataset", json!({"name": "seats", "body": format!("student\n{rows}")})).await;
     owner.ok("add_shared_table", json!({"table_name": "seats"})).await;
 }
@@ -46,16 +46,16 @@ async fn add_dataset(world: &World) {
 #[test]
 fn thirty_creates_in_a_new_table_get_ids_1_to_30() {
     for seed in SEEDS {
-        simulate(seed, async |world| creates_get_the_next_ids(&world, "scores", 0).await);
+        simulate(seed, async |sim| creates_get_the_next_ids(&sim, "scores", 0).await);
     }
 }
 
 #[test]
 fn thirty_creates_in_an_added_dataset_get_the_next_ids() {
     for seed in SEEDS {
-        simulate(seed, async |world| {
-            add_dataset(&world).await;
-            creates_get_the_next_ids(&world, "seats", CLASS as usize).await;
+        simulate(seed, async |sim| {
+            add_dataset(&sim).await;
+            creates_get_the_next_ids(&sim, "seats", CLASS as usize).await;
         });
     }
 }
@@ -63,16 +63,13 @@ fn thirty_creates_in_an_added_dataset_get_the_next_ids() {
 #[test]
 fn thirty_first_updates_of_an_added_dataset_all_hold() {
     for seed in SEEDS {
-        simulate(seed, async |world| {
-            add_dataset(&world).await;
+        simulate(seed, async |sim| {
+            add_dataset(&sim).await;
             let update =
                 |n| json!({"table_name": "seats", "record_id": n, "record_json": {"student": n}});
-            all_at_once(&world, "update_record", update).await;
+            all_at_once(&sim, "update_record", update).await;
             let column = json!({"table_name": "seats", "column_name": "student"});
-            assert_eq!(
-                world.instance().ok("get_column", column).await,
-                Value::from_iter(1..=CLASS)
-            );
+            assert_eq!(sim.instance().ok("get_column", column).await, Value::from_iter(1..=CLASS));
         });
     }
 }
@@ -80,10 +77,10 @@ fn thirty_first_updates_of_an_added_dataset_all_hold() {
 #[test]
 fn thirty_new_keys_all_hold() {
     for seed in SEEDS {
-        simulate(seed, async |world| {
-            all_at_once(&world, "set_key_value", |n| json!({"key": n, "value": n})).await;
+        simulate(seed, async |sim| {
+            all_at_once(&sim, "set_key_value", |n| json!({"key": n, "value": n})).await;
             let expected = Value::from_iter((1..=CLASS).map(|n| (n.to_string(), n)));
-            assert_eq!(world.instance().ok("get_key_values", json!({})).await, expected);
+            assert_eq!(sim.instance().ok("get_key_values", json!({})).await, expected);
         });
     }
 }
@@ -91,9 +88,8 @@ fn thirty_new_keys_all_hold() {
 #[test]
 fn thirty_increments_each_count_once() {
     for seed in SEEDS {
-        simulate(seed, async |world| {
-            let sums =
-                all_at_once(&world, "increment_key_value", |_| json!({"key": "votes"})).await;
+        simulate(seed, async |sim| {
+            let sums = all_at_once(&sim, "increment_key_value", |_| json!({"key": "votes"})).await;
             let mut sums: Vec<_> = sums.iter().map(|sum| sum["value"].as_u64().unwrap()).collect();
             sums.sort();
             assert_eq!(sums, Vec::from_iter(1..=CLASS));
@@ -106,8 +102,8 @@ fn a_rename_completes_under_20_writes_a_second_and_loses_none() {
     const WRITES: u64 = 120;
     const ROWS: u64 = 500;
     for seed in SEEDS {
-        simulate(seed, async |world| {
-            let owner = world.instance().in_weather(&conflicts());
+        simulate(seed, async |sim| {
+            let owner = sim.instance().in_weather(&conflicts());
             let csv = format!("old\n{}", "0\n".repeat(ROWS as usize));
             owner.ok("import_csv", json!({"table_name": "t", "table_data_csv": csv})).await;
             // As long as a large table takes to stage.
@@ -117,17 +113,17 @@ fn a_rename_completes_under_20_writes_a_second_and_loses_none() {
                 pause(50 * n).await;
                 let route = ["create_record", "update_record", "delete_record"][n as usize % 3];
                 let params = json!({"table_name": "t", "record_id": n, "record_json": {"old": n}});
-                let (began, app) = (world.now(), world.instance().in_weather(&conflicts()));
+                let (began, app) = (sim.now(), sim.instance().in_weather(&conflicts()));
                 let id = app.ok(route, params).await["id"].as_u64();
-                (id.unwrap_or(n), id.map(|_| n), began..world.now())
+                (id.unwrap_or(n), id.map(|_| n), began..sim.now())
             };
             let rename = async {
                 pause(500).await;
-                let began = world.now();
+                let began = sim.now();
                 let names =
                     json!({"table_name": "t", "old_column_name": "old", "new_column_name": "new"});
                 owner.ok("rename_column", names).await;
-                began..world.now()
+                began..sim.now()
             };
             let (writes, renaming) = tokio::join!(join_all((1..=WRITES).map(write)), rename);
             assert!(writes.iter().any(|(.., time)| time.start > renaming.end), "it outlasted them");
@@ -148,7 +144,7 @@ fn a_rename_completes_under_20_writes_a_second_and_loses_none() {
             }
             assert_eq!(stored.len() as u64, ROWS - 2 * WRITES / 3);
             assert!(stored.iter().all(|(id, record)| *record == json!({"id": id, "new": 0})));
-            world.verify().await;
+            sim.verify().await;
         });
     }
 }

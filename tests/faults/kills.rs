@@ -3,7 +3,7 @@
 use datablock_model::time::{DAY, MINUTE};
 use serde_json::{Value, json};
 
-use crate::simulation::{Call, Fault, Instance, Outcome, World, pause, simulate};
+use crate::simulation::{Call, Fault, Instance, Outcome, Simulation, pause, simulate};
 
 /// One table of each kind, keys, and an undo point. Gives that point's id.
 async fn furnish(owner: &Instance) -> Value {
@@ -37,8 +37,8 @@ pub(crate) fn deaths(calls: &[Call]) -> Vec<(usize, Fault)> {
     before.chain(after.map(|(at, _)| (at, Fault::DeathAfter))).collect()
 }
 
-fn doomed(world: &World, (at, death): (usize, Fault)) -> Instance {
-    let (instance, mut calls) = (world.instance(), 0..);
+fn doomed(sim: &Simulation, (at, death): (usize, Fault)) -> Instance {
+    let (instance, mut calls) = (sim.instance(), 0..);
     instance.strike_once(death, move |_| calls.next() == Some(at));
     instance
 }
@@ -46,8 +46,8 @@ fn doomed(world: &World, (at, death): (usize, Fault)) -> Instance {
 fn is_all_or_nothing(route: &str, params: Value) {
     let with_point =
         |point: Value| if route == "undo" { json!({"id": point}) } else { params.clone() };
-    let (old, new, calls) = simulate(0, async |world| {
-        let (owner, actor) = (world.instance(), world.instance());
+    let (old, new, calls) = simulate(0, async |sim| {
+        let (owner, actor) = (sim.instance(), sim.instance());
         let params = with_point(furnish(&owner).await);
         let old = contents(&owner).await;
         actor.ok(route, params).await;
@@ -57,17 +57,17 @@ fn is_all_or_nothing(route: &str, params: Value) {
 
     let mut was_applied = Vec::new();
     for death in deaths(&calls) {
-        simulate(0, async |world| {
-            let owner = world.instance();
+        simulate(0, async |sim| {
+            let owner = sim.instance();
             let params = with_point(furnish(&owner).await);
-            assert_eq!(doomed(&world, death).call(route, params).await, Outcome::Unknown);
-            world.settle().await;
+            assert_eq!(doomed(&sim, death).call(route, params).await, Outcome::Unknown);
+            sim.settle().await;
             let left = contents(&owner).await;
             assert!(left == old || left == new, "{death:?} left {left}");
             was_applied.push(left == new);
 
-            world.sweep_all_and_verify().await;
-            assert_eq!(contents(&world.instance()).await, left, "after {death:?} and a sweep");
+            sim.sweep_all_and_verify().await;
+            assert_eq!(contents(&sim.instance()).await, left, "after {death:?} and a sweep");
         });
     }
     assert!(was_applied.contains(&true) && was_applied.contains(&false));
@@ -113,38 +113,38 @@ fn wide_csv() -> String {
 fn populating_over_99_keys_is_completed_by_repeating_it() {
     let keys = Value::from_iter((0..120).map(|n| (format!("key {n}"), n)));
     let params = json!({"key_values_json": keys});
-    let calls = simulate(0, async |world| {
-        let owner = world.instance();
+    let calls = simulate(0, async |sim| {
+        let owner = sim.instance();
         owner.ok("populate_key_values", params.clone()).await;
         owner.calls()
     });
     for death in deaths(&calls) {
-        simulate(0, async |world| {
-            doomed(&world, death).call("populate_key_values", params.clone()).await;
-            world.settle().await;
-            world.verify().await;
-            let owner = world.instance();
+        simulate(0, async |sim| {
+            doomed(&sim, death).call("populate_key_values", params.clone()).await;
+            sim.settle().await;
+            sim.verify().await;
+            let owner = sim.instance();
             owner.ok("populate_key_values", params.clone()).await;
             assert_eq!(owner.ok("get_key_values", json!({})).await, keys);
         });
     }
 }
 
-/// Kills a sweep at each of its writes, and checks the world after the next sweep.
-fn sweep_is_resumed(prepare: impl AsyncFn(&Instance), check: impl AsyncFn(&World)) {
+/// Kills a sweep at each of its writes, and checks the simulation after the next sweep.
+fn sweep_is_resumed(prepare: impl AsyncFn(&Instance), check: impl AsyncFn(&Simulation)) {
     let attempt = |death: Option<(usize, Fault)>| {
-        simulate(0, async |world| {
-            let owner = world.instance();
+        simulate(0, async |sim| {
+            let owner = sim.instance();
             furnish(&owner).await;
             prepare(&owner).await;
-            let sweeper = death.map_or_else(|| world.instance(), |death| doomed(&world, death));
+            let sweeper = death.map_or_else(|| sim.instance(), |death| doomed(&sim, death));
             let swept = sweeper.run(sweeper.store().sweep()).await;
             assert_eq!(swept.is_none(), death.is_some());
-            world.settle().await;
-            world.verify().await;
-            world.sweep().await;
-            world.verify().await;
-            check(&world).await;
+            sim.settle().await;
+            sim.verify().await;
+            sim.sweep().await;
+            sim.verify().await;
+            check(&sim).await;
             sweeper.calls()
         })
     };
@@ -158,9 +158,9 @@ fn sweep_is_resumed(prepare: impl AsyncFn(&Instance), check: impl AsyncFn(&World
 fn sweeping_expired_undo_points() {
     sweep_is_resumed(
         async |_| pause(7 * DAY).await,
-        async |world| {
-            assert_eq!(world.stats().await.facets.get("spare"), None);
-            let pets = world.instance().ok("export_csv", json!({"table_name": "pets"})).await;
+        async |sim| {
+            assert_eq!(sim.stats().await.facets.get("spare"), None);
+            let pets = sim.instance().ok("export_csv", json!({"table_name": "pets"})).await;
             assert_eq!(pets, "id,name,age\n2,Tom,5\n3,,1\n");
         },
     );
@@ -173,8 +173,8 @@ fn sweeping_an_erased_project() {
             admin.ok("erase_project", json!({})).await;
             pause(2 * MINUTE).await;
         },
-        async |world| {
-            let stats = world.stats().await;
+        async |sim| {
+            let stats = sim.stats().await;
             let kinds = stats.facets.iter().filter(|(_, tally)| tally.items > 0);
             let left: Vec<_> = kinds.map(|(kind, tally)| (kind.as_str(), tally.items)).collect();
             let library =

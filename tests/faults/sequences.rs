@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use crate::model::{Action, Model, Tag, Workload, comparable};
-use crate::simulation::{Fault, Instance, Outcome, Weather, World, pause, simulate};
+use crate::simulation::{Fault, Instance, Outcome, Simulation, Weather, pause, simulate};
 
 const INSTANCES: usize = 3;
 /// The faults after which an answer is still certain.
@@ -35,7 +35,7 @@ proptest! {
     fn every_action_does_what_the_model_does(
         steps in prop::collection::vec(any::<u64>().no_shrink(), 0..100)
     ) {
-        simulate(0, async |world| follow(&world, Workload::everything(), &steps).await);
+        simulate(0, async |sim| follow(&sim, Workload::everything(), &steps).await);
     }
 }
 
@@ -45,7 +45,7 @@ fn reversals_do_what_the_model_does() {
     for seed in 0..12 {
         let mut rng = Rng::with_seed(seed);
         let steps = Vec::from_iter((0..60).map(|_| rng.u64(..)));
-        simulate(0, async |world| follow(&world, Workload::of_reversals(), &steps).await);
+        simulate(0, async |sim| follow(&sim, Workload::of_reversals(), &steps).await);
     }
 }
 
@@ -58,9 +58,9 @@ fn the_workload_has_every_action_that_writes_to_a_project() {
     assert_eq!(left_out, ["set_access", "set_library_manifest"]);
 }
 
-async fn follow(world: &World, workload: Workload, steps: &[u64]) {
+async fn follow(sim: &Simulation, workload: Workload, steps: &[u64]) {
     let mut model = Model::default();
-    let instance = || world.instance().in_weather(&Weather::new(&HARMLESS, 0.03));
+    let instance = || sim.instance().in_weather(&Weather::new(&HARMLESS, 0.03));
     let (instances, sweeper) = ([(); INSTANCES].map(|()| instance()), instance());
     for (tag, &step) in steps.iter().enumerate() {
         let mut rng = Rng::with_seed(step);
@@ -85,8 +85,8 @@ async fn follow(world: &World, workload: Workload, steps: &[u64]) {
             compare(instance, &mut model, steps.len(), &read).await;
         }
     }
-    world.verify().await;
-    world.sweep_all_and_verify().await;
+    sim.verify().await;
+    sim.sweep_all_and_verify().await;
 }
 
 async fn choose_point(instance: &Instance, model: &Model, undo: &mut Action, rng: &mut Rng) {

@@ -8,7 +8,7 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use crate::kills::deaths;
-use crate::simulation::{Call, Fault, Instance, Outcome, World, pause, simulate};
+use crate::simulation::{Call, Fault, Instance, Outcome, Simulation, pause, simulate};
 
 type Request = (&'static str, Value);
 
@@ -28,42 +28,42 @@ fn refused(kind: &str) -> Outcome {
     Outcome::Refused(kind.to_owned())
 }
 
-async fn column(world: &World) -> Vec<u64> {
+async fn column(sim: &Simulation) -> Vec<u64> {
     let cells =
-        world.instance().ok("get_column", json!({"table_name": "t", "column_name": "n"})).await;
+        sim.instance().ok("get_column", json!({"table_name": "t", "column_name": "n"})).await;
     serde_json::from_value::<Option<_>>(cells).unwrap().unwrap_or_default()
 }
 
 /// An instance whose write loses its first try.
-fn unlucky(world: &World) -> Instance {
-    let instance = world.instance();
+fn unlucky(sim: &Simulation) -> Instance {
+    let instance = sim.instance();
     let is_alone = |call: &Call| call.writes("table") || call.writes("key#");
     instance.strike_once(Fault::Conflict, move |call| is_alone(call) && !call.is_shared_commit());
     instance
 }
 
 /// An instance that will lead, but only starts on its queue once some others have joined it.
-fn slow_leader(world: &World) -> Instance {
-    let leader = unlucky(world);
+fn slow_leader(sim: &Simulation) -> Instance {
+    let leader = unlucky(sim);
     leader.delay_reply(600, |call| call.writes("queue"));
     leader
 }
 
 /// Sends the first request to the leader, and the others after it in order, for one commit.
-async fn led_by(leader: &Instance, world: &World, requests: Vec<Request>) -> Vec<Outcome> {
+async fn led_by(leader: &Instance, sim: &Simulation, requests: Vec<Request>) -> Vec<Outcome> {
     let send = async |(place, (route, params)): (u64, Request)| {
         pause(80 * place).await;
-        let instance = if place == 0 { leader.clone() } else { unlucky(world) };
+        let instance = if place == 0 { leader.clone() } else { unlucky(sim) };
         instance.call(route, params).await
     };
     join_all((0..).zip(requests).map(send)).await
 }
 
-async fn in_one_commit(world: &World, requests: Vec<Request>) -> Vec<Outcome> {
-    let (count, earlier) = (requests.len(), world.commit_sizes().len());
-    let outcomes = led_by(&slow_leader(world), world, requests).await;
-    assert_eq!(world.commit_sizes()[earlier..], [count]);
-    world.verify().await;
+async fn in_one_commit(sim: &Simulation, requests: Vec<Request>) -> Vec<Outcome> {
+    let (count, earlier) = (requests.len(), sim.commit_sizes().len());
+    let outcomes = led_by(&slow_leader(sim), sim, requests).await;
+    assert_eq!(sim.commit_sizes()[earlier..], [count]);
+    sim.verify().await;
     outcomes
 }
 
@@ -72,14 +72,13 @@ async fn in_one_commit(world: &World, requests: Vec<Request>) -> Vec<Outcome> {
 fn survives_every_death(
     prepare: impl AsyncFn(&Instance),
     write: fn(u64) -> Request,
-    applied: impl AsyncFn(&World) -> u64,
+    applied: impl AsyncFn(&Simulation) -> u64,
 ) {
     const VALUES: [u64; 4] = [1, 1 << 4, 1 << 8, 1 << 12];
     let attempt = |victim: usize, death: Option<(usize, Fault)>| {
-        simulate(0, async |world| {
-            prepare(&world.instance()).await;
-            let instances =
-                [slow_leader(&world), unlucky(&world), unlucky(&world), unlucky(&world)];
+        simulate(0, async |sim| {
+            prepare(&sim.instance()).await;
+            let instances = [slow_leader(&sim), unlucky(&sim), unlucky(&sim), unlucky(&sim)];
             if let Some((at, death)) = death {
                 let mut calls = 0..;
                 instances[victim].strike_first(death, move |_| calls.next() == Some(at));
@@ -94,16 +93,16 @@ fn survives_every_death(
                 let is_done = matches!(outcome, Outcome::Done(_));
                 assert!(is_done || place == victim, "{death:?} left {place} with {outcome:?}");
             }
-            assert!(world.now() < 6 * SECOND, "{death:?} kept the others for {} ms", world.now());
-            world.settle().await;
-            let (all, sum) = (VALUES.iter().sum::<u64>(), applied(&world).await);
+            assert!(sim.now() < 6 * SECOND, "{death:?} kept the others for {} ms", sim.now());
+            sim.settle().await;
+            let (all, sum) = (VALUES.iter().sum::<u64>(), applied(&sim).await);
             let is_unknown = outcomes[victim] == Outcome::Unknown;
             assert!(
                 sum == all || (is_unknown && sum == all - VALUES[victim]),
                 "{death:?}: {sum:x}"
             );
-            world.verify().await;
-            (instances[victim].calls(), world.commit_sizes())
+            sim.verify().await;
+            (instances[victim].calls(), sim.commit_sizes())
         })
     };
     for victim in [0, 2] {
@@ -118,12 +117,12 @@ fn survives_every_death(
 #[test]
 fn a_death_at_any_call_of_a_commit_to_a_table() {
     let table = async |owner: &Instance| drop(owner.ok("create_record", create(0).1).await);
-    survives_every_death(table, create, async |world| column(world).await.iter().sum());
+    survives_every_death(table, create, async |sim| column(sim).await.iter().sum());
 }
 
 #[test]
 fn a_death_at_any_call_of_a_commit_that_creates_its_table() {
-    survives_every_death(async |_| {}, create, async |world| column(world).await.iter().sum());
+    survives_every_death(async |_| {}, create, async |sim| column(sim).await.iter().sum());
 }
 
 #[test]
@@ -131,16 +130,14 @@ fn a_death_at_any_call_of_a_commit_of_increments() {
     survives_every_death(
         async |_| {},
         increment,
-        async |world| {
-            world.instance().ok("get_key_value", json!({"key": "k"})).await.as_u64().unwrap()
-        },
+        async |sim| sim.instance().ok("get_key_value", json!({"key": "k"})).await.as_u64().unwrap(),
     );
 }
 
 #[test]
 fn writes_to_one_record_take_effect_in_order_and_a_refusal_stops_no_other() {
-    simulate(0, async |world| {
-        let owner = world.instance();
+    simulate(0, async |sim| {
+        let owner = sim.instance();
         owner.ok("import_csv", json!({"table_name": "t", "table_data_csv": "n\n1\n2\n"})).await;
         let (update, delete) = ("update_record", "delete_record");
         let writes = vec![
@@ -159,18 +156,18 @@ fn writes_to_one_record_take_effect_in_order_and_a_refusal_stops_no_other() {
             Outcome::Done(json!(null)),
             Outcome::Done(json!({"id": 3, "n": 13})),
         ];
-        assert_eq!(in_one_commit(&world, writes).await, expected);
-        assert_eq!(column(&world).await, [11, 13]);
+        assert_eq!(in_one_commit(&sim, writes).await, expected);
+        assert_eq!(column(&sim).await, [11, 13]);
     });
 }
 
 #[test]
 fn a_commit_stops_at_the_row_limit() {
-    simulate(0, async |world| {
+    simulate(0, async |sim| {
         let csv = format!("n\n{}", "0\n".repeat(MAX_ROWS as usize - 1));
-        world.instance().ok("import_csv", json!({"table_name": "t", "table_data_csv": csv})).await;
+        sim.instance().ok("import_csv", json!({"table_name": "t", "table_data_csv": csv})).await;
         let writes = vec![create(1), create(2), change("delete_record", 1, 0), create(3)];
-        let outcomes = in_one_commit(&world, writes).await;
+        let outcomes = in_one_commit(&sim, writes).await;
         assert_eq!(outcomes[1], refused("MAX_ROWS_EXCEEDED"));
         assert_eq!(outcomes[3], Outcome::Done(json!({"id": MAX_ROWS + 1, "n": 3})));
     });
@@ -178,29 +175,29 @@ fn a_commit_stops_at_the_row_limit() {
 
 #[test]
 fn a_commit_stops_at_the_limit_on_tables() {
-    simulate(0, async |world| {
-        let owner = world.instance();
+    simulate(0, async |sim| {
+        let owner = sim.instance();
         let fill = async {
             pause(200).await;
             let tables = Value::from_iter((0..10).map(|n| (n.to_string(), json!([]))));
             owner.ok("populate_tables", json!({"tables_json": tables})).await;
         };
-        let (outcomes, ()) = tokio::join!(in_one_commit(&world, vec![create(1), create(2)]), fill);
+        let (outcomes, ()) = tokio::join!(in_one_commit(&sim, vec![create(1), create(2)]), fill);
         assert_eq!(outcomes, [refused("MAX_TABLES_EXCEEDED"), refused("MAX_TABLES_EXCEEDED")]);
     });
 }
 
 #[test]
 fn a_commit_stops_at_the_limit_on_keys() {
-    simulate(0, async |world| {
-        let owner = world.instance();
+    simulate(0, async |sim| {
+        let owner = sim.instance();
         let project = owner.project();
         let nearly_full = Write::update(key::project(project.id), "SET #key_count = :count");
         let nearly_full = owner.store().db.write(nearly_full.with(":count", MAX_KEYS - 1));
         assert_eq!(owner.run(nearly_full).await, Some(Ok(true)));
-        let (leader, add) = (slow_leader(&world), ("increment_key_value", json!({"key": "a"})));
-        let outcomes = led_by(&leader, &world, vec![add.clone(), increment(1), add]).await;
-        assert_eq!(world.commit_sizes(), [3]);
+        let (leader, add) = (slow_leader(&sim), ("increment_key_value", json!({"key": "a"})));
+        let outcomes = led_by(&leader, &sim, vec![add.clone(), increment(1), add]).await;
+        assert_eq!(sim.commit_sizes(), [3]);
         assert_eq!(outcomes[1], refused("MAX_KVPS_EXCEEDED"));
         assert_eq!(outcomes[2], Outcome::Done(json!({"key": "a", "value": 2})));
     });
@@ -210,15 +207,15 @@ fn a_commit_stops_at_the_limit_on_keys() {
 #[test]
 fn a_waiter_answers_only_once_its_write_can_be_read() {
     for (seed, outlives_its_leader) in (0..12).map(|seed| (seed, seed % 2 == 0)) {
-        simulate(seed, async |world| {
-            world.instance().ok("create_record", create(0).1).await;
-            let leader = slow_leader(&world);
+        simulate(seed, async |sim| {
+            sim.instance().ok("create_record", create(0).1).await;
+            let leader = slow_leader(&sim);
             let fault = if outlives_its_leader { Fault::StalledCommit } else { Fault::SlowCommit };
             leader.strike_once(fault, Call::is_shared_commit);
             let wait_and_read = async |n: u64| {
                 pause(80 * n).await;
-                unlucky(&world).ok("create_record", create(n).1).await;
-                assert!(column(&world).await.contains(&n), "seed {seed}: {n} does not show");
+                unlucky(&sim).ok("create_record", create(n).1).await;
+                assert!(column(&sim).await.contains(&n), "seed {seed}: {n} does not show");
             };
             tokio::join!(
                 leader.ok("create_record", create(9).1),
@@ -230,8 +227,8 @@ fn a_waiter_answers_only_once_its_write_can_be_read() {
 
 #[test]
 fn a_leader_that_outlasts_its_lease_applies_nothing_twice() {
-    simulate(0, async |world| {
-        let leader = slow_leader(&world);
+    simulate(0, async |sim| {
+        let leader = slow_leader(&sim);
         let mut has_queued = false;
         // It has read its batch, and reads the key only after its successor's commit.
         leader.hold(
@@ -241,32 +238,32 @@ fn a_leader_that_outlasts_its_lease_applies_nothing_twice() {
             },
             async { pause(5 * SECOND).await },
         );
-        let outcomes = led_by(&leader, &world, vec![increment(1), increment(10)]).await;
+        let outcomes = led_by(&leader, &sim, vec![increment(1), increment(10)]).await;
         let sum = |value: u64| Outcome::Done(json!({"key": "k", "value": value}));
         assert_eq!(outcomes, [sum(1), sum(11)]);
         assert_eq!(leader.calls().iter().filter(|call| call.is_shared_commit()).count(), 1);
-        assert_eq!(world.instance().ok("get_key_value", json!({"key": "k"})).await, 11);
+        assert_eq!(sim.instance().ok("get_key_value", json!({"key": "k"})).await, 11);
     });
 }
 
 #[test]
 fn a_write_that_arrives_after_the_leader_has_passed_joins_again() {
-    simulate(0, async |world| {
-        let (late, other) = (unlucky(&world), unlucky(&world));
+    simulate(0, async |sim| {
+        let (late, other) = (unlucky(&sim), unlucky(&sim));
         late.hold(|call| call.writes("pending"), async move {
             other.ok("create_record", create(1).1).await;
         });
         late.ok("create_record", create(2).1).await;
         assert_eq!(late.calls().iter().filter(|call| call.writes("pending")).count(), 2);
-        assert_eq!(column(&world).await, [1, 2]);
+        assert_eq!(column(&sim).await, [1, 2]);
     });
 }
 
 #[test]
 fn a_write_that_was_answered_busy_is_not_applied_by_a_stalled_leader() {
-    simulate(0, async |world| {
-        world.instance().ok("create_record", create(0).1).await;
-        let (leader, waiter) = (slow_leader(&world), unlucky(&world));
+    simulate(0, async |sim| {
+        sim.instance().ok("create_record", create(0).1).await;
+        let (leader, waiter) = (slow_leader(&sim), unlucky(&sim));
         waiter.strike(Fault::Conflict, Call::is_shared_commit);
         leader.hold(Call::is_shared_commit, async { pause(23 * SECOND).await });
         // Its commit is still on its way when the waiter gives up, and it sends no other.
@@ -279,15 +276,15 @@ fn a_write_that_was_answered_busy_is_not_applied_by_a_stalled_leader() {
             leader.call("create_record", create(1).1),
         );
         assert_eq!(tokio::join!(waiting, leading).0, Outcome::Busy);
-        world.settle().await;
-        assert!(!column(&world).await.contains(&2));
+        sim.settle().await;
+        assert!(!column(&sim).await.contains(&2));
     });
 }
 
 #[test]
 fn a_suspension_refuses_the_whole_queue_for_good() {
-    simulate(0, async |world| {
-        let operator = world.instance();
+    simulate(0, async |sim| {
+        let operator = sim.instance();
         let suspend = async |is_suspended| {
             let projects = operator.store().projects();
             let change = projects.set_suspended(operator.project().id, is_suspended);
@@ -297,33 +294,33 @@ fn a_suspension_refuses_the_whole_queue_for_good() {
             pause(300).await;
             suspend(true).await;
         };
-        let leader = slow_leader(&world);
+        let leader = slow_leader(&sim);
         let (outcomes, ()) =
-            tokio::join!(led_by(&leader, &world, vec![create(1), create(2)]), meanwhile);
+            tokio::join!(led_by(&leader, &sim, vec![create(1), create(2)]), meanwhile);
         assert_eq!(outcomes, [refused("PROJECT_SUSPENDED"), refused("PROJECT_SUSPENDED")]);
         suspend(false).await;
-        unlucky(&world).ok("create_record", create(3).1).await;
-        assert_eq!(column(&world).await, [3]);
+        unlucky(&sim).ok("create_record", create(3).1).await;
+        assert_eq!(column(&sim).await, [3]);
     });
 }
 
 #[test]
 fn the_write_of_a_dead_instance_is_not_applied_much_later() {
-    simulate(0, async |world| {
-        let doomed = unlucky(&world);
+    simulate(0, async |sim| {
+        let doomed = unlucky(&sim);
         doomed.strike(Fault::DeathAfter, |call| call.writes("pending"));
         assert_eq!(doomed.call("create_record", create(1).1).await, Outcome::Unknown);
         pause(20 * SECOND).await;
-        unlucky(&world).ok("create_record", create(2).1).await;
-        assert_eq!(column(&world).await, [2]);
+        unlucky(&sim).ok("create_record", create(2).1).await;
+        assert_eq!(column(&sim).await, [2]);
     });
 }
 
 #[test]
 fn a_steady_writer_goes_back_to_writing_alone() {
-    simulate(0, async |world| {
-        in_one_commit(&world, vec![create(1), create(2)]).await;
-        let writer = world.instance();
+    simulate(0, async |sim| {
+        in_one_commit(&sim, vec![create(1), create(2)]).await;
+        let writer = sim.instance();
         for n in 0..20 {
             writer.ok("create_record", create(n).1).await;
         }
@@ -334,13 +331,13 @@ fn a_steady_writer_goes_back_to_writing_alone() {
 
 #[test]
 fn erasing_a_project_covers_its_queues() {
-    simulate(0, async |world| {
-        in_one_commit(&world, vec![create(1), create(2)]).await;
-        in_one_commit(&world, vec![increment(1), increment(2)]).await;
-        assert_eq!(world.stats().await.facets["pending"].items, 4);
-        world.instance().ok("erase_project", json!({})).await;
+    simulate(0, async |sim| {
+        in_one_commit(&sim, vec![create(1), create(2)]).await;
+        in_one_commit(&sim, vec![increment(1), increment(2)]).await;
+        assert_eq!(sim.stats().await.facets["pending"].items, 4);
+        sim.instance().ok("erase_project", json!({})).await;
         pause(2 * MINUTE).await;
-        world.sweep().await;
-        assert_eq!(world.stats().await.total.items, 1);
+        sim.sweep().await;
+        assert_eq!(sim.stats().await.total.items, 1);
     });
 }

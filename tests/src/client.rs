@@ -1,8 +1,4 @@
-use std::io::Read;
-
-use axum::http::{HeaderMap, Request};
-use axum::response::Response;
-use datablock_dynamo::Cost;
+use axum::http::Request;
 use datablock_functions::api;
 use datablock_functions::http::{Input, Role};
 use datablock_model::{Channel, Generation, NameDigest, Record};
@@ -12,7 +8,8 @@ use datablock_store::schema::key;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Stack;
+use crate::answer::Answer;
+use crate::stack::Stack;
 
 /// The parameters that travel as JSON in a string. Tests give them as plain JSON.
 const JSON_IN_A_STRING: [&str; 5] =
@@ -24,6 +21,34 @@ pub struct Client {
     pub stack: Stack,
     pub channel: Channel,
     pub token: Option<String>,
+}
+
+impl Stack {
+    /// A new, registered project, and its owner's client.
+    pub async fn project(&self) -> Client {
+        let channel = self.store.new_id().to_string().parse().expect("an id is a channel");
+        self.store.projects().register(&channel).await.expect("the project is registered");
+        self.client(&channel)
+    }
+
+    pub fn client(&self, channel: &Channel) -> Client {
+        Client {
+            stack: self.clone(),
+            channel: channel.clone(),
+            token: Some(self.token(Role::Owner, Some(channel))),
+        }
+    }
+
+    pub fn librarian(&self) -> Client {
+        self.client(&"librarian".parse().expect("a channel")).acting_as(Role::Librarian)
+    }
+
+    /// As an author who means whatever it takes from the dataset's followers.
+    pub async fn publish(&self, name: &str, csv: &str) -> Value {
+        let params = serde_json::json!({"name": name, "allow_loss": true});
+        let request = self.librarian().request("publish_dataset", &params);
+        self.send(request.map(|_| csv.as_bytes().to_vec())).await.ok()
+    }
 }
 
 impl Client {
@@ -125,66 +150,4 @@ pub struct StoredHead {
     pub revision: u64,
     pub rows: u64,
     pub base: Value,
-}
-
-#[derive(Debug)]
-pub struct Answer {
-    pub status: u16,
-    pub headers: HeaderMap,
-    /// As it was sent, compressed or not.
-    pub sent: Vec<u8>,
-}
-
-impl Answer {
-    pub async fn read(response: Response) -> Self {
-        let (parts, body) = response.into_parts();
-        let sent = axum::body::to_bytes(body, usize::MAX).await.expect("a body").into();
-        Self { status: parts.status.as_u16(), headers: parts.headers, sent }
-    }
-
-    pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
-    }
-
-    pub fn text(&self) -> String {
-        let mut text = String::new();
-        let read = match self.header("content-encoding") {
-            Some("gzip") => flate2::read::GzDecoder::new(&self.sent[..]).read_to_string(&mut text),
-            _ => (&self.sent[..]).read_to_string(&mut text),
-        };
-        read.expect("the body is text");
-        text
-    }
-
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.text()).unwrap_or_else(|_| panic!("not JSON: {}", self.text()))
-    }
-
-    /// The JSON reply, which must be a success.
-    #[track_caller]
-    pub fn ok(&self) -> Value {
-        assert_eq!(self.status, 200, "{}", self.text());
-        self.json()
-    }
-
-    pub fn error_type(&self) -> String {
-        self.json()["type"].as_str().expect("an error has a type").to_owned()
-    }
-
-    /// The precise cause, which App Lab's `type` may stand in for.
-    pub fn reason(&self) -> String {
-        self.json()["reason"].as_str().expect("an error has a reason").to_owned()
-    }
-
-    /// What the `Server-Timing` header says.
-    pub fn cost(&self) -> Cost {
-        let figure = |entry: &str| entry.rsplit('=').next()?.parse::<f64>().ok();
-        let header = self.header("server-timing").expect("a Server-Timing header");
-        match header.split(',').filter_map(figure).collect::<Vec<_>>()[..] {
-            [trips, read_units, write_units] => {
-                Cost { trips: trips as u32, read_units, write_units }
-            }
-            _ => panic!("cannot read Server-Timing: {header}"),
-        }
-    }
 }

@@ -1,5 +1,6 @@
 //! What the tests and the benchmark share: a whole stack in one process, and a client for it.
 
+mod answer;
 pub mod backup;
 mod client;
 mod policy;
@@ -7,7 +8,8 @@ mod stack;
 
 use std::path::PathBuf;
 
-pub use client::{Answer, Client, StoredHead};
+pub use answer::Answer;
+pub use client::{Client, StoredHead};
 pub use stack::{Options, PROXY_KEY, SECRET, Stack, TestClock, endpoint, settings};
 
 /// A real dataset, which cannot be kept in the repository. A test that needs one is marked

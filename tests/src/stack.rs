@@ -15,11 +15,10 @@ use datablock_model::Channel;
 use datablock_model::time::Millis;
 use datablock_store::project::RateLimits;
 use datablock_store::{Clock, Store};
-use serde_json::Value;
 use tokio::net::TcpListener;
 
+use crate::answer::Answer;
 use crate::policy::{Policy, ROUTE};
-use crate::{Answer, Client};
 
 pub const SECRET: &str = "a secret that only the tests ever use";
 pub const PROXY_KEY: &str = "what the tests' proxy knows";
@@ -119,34 +118,8 @@ impl Stack {
         Self { gateway: Gateway::new(&store, settings), store, clock, endpoint, table }
     }
 
-    /// A new, registered project, and its owner's client.
-    pub async fn project(&self) -> Client {
-        let channel = self.store.new_id().to_string().parse().expect("an id is a channel");
-        self.store.projects().register(&channel).await.expect("the project is registered");
-        self.client(&channel)
-    }
-
-    pub fn client(&self, channel: &Channel) -> Client {
-        Client {
-            stack: self.clone(),
-            channel: channel.clone(),
-            token: Some(self.token(Role::Owner, Some(channel))),
-        }
-    }
-
-    pub fn librarian(&self) -> Client {
-        self.client(&"librarian".parse().expect("a channel")).acting_as(Role::Librarian)
-    }
-
     pub fn token(&self, role: Role, channel: Option<&Channel>) -> String {
         secrets().sign(role, channel, Duration::from_secs(3600)).expect("a token")
-    }
-
-    /// As an author who means whatever it takes from the dataset's followers.
-    pub async fn publish(&self, name: &str, csv: &str) -> Value {
-        let params = serde_json::json!({"name": name, "allow_loss": true});
-        let request = self.librarian().request("publish_dataset", &params);
-        self.send(request.map(|_| csv.as_bytes().to_vec())).await.ok()
     }
 
     /// Fails the test unless `verify` finds nothing wrong.

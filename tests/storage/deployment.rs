@@ -4,6 +4,7 @@ mod callers;
 mod large_replies;
 mod local_table;
 mod rate_limit;
+mod rolling;
 mod rollout;
 mod rules;
 mod sizes;

@@ -6,7 +6,6 @@ mod audit;
 mod browsing;
 mod budgets;
 mod deployment;
-
 mod history;
 mod http;
 mod library;

@@ -5,7 +5,6 @@ mod faults;
 mod files;
 mod library;
 mod mix;
-
 mod rules;
 mod sample;
 mod spelling;

@@ -27,7 +27,7 @@ pub(super) struct Sheet<'a> {
     pub x: &'a str,
     pub y: &'a str,
     pub width: usize,
-    pub height: usize,
+    pub(crate) height: usize,
 }
 
 /// Which way the rules behind a figure run.

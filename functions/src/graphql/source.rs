@@ -24,7 +24,7 @@ pub(super) struct Source {
 }
 
 pub(super) struct Cells {
-    pub shape: Shape,
+    pub(crate) shape: Shape,
     column: Column,
     /// Each row that has a cell, and where that is in the column's text.
     spans: Vec<(u32, Range<u32>)>,

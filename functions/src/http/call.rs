@@ -23,7 +23,7 @@ use super::settings::Settings;
 use super::token::Role;
 use super::{access, address, overflow, params};
 
-pub struct Call {
+pub(crate) struct Call {
     pub route: &'static Route,
     pub store: Store,
     pub settings: Arc<Settings>,
@@ -37,30 +37,30 @@ pub struct Call {
 
 impl Call {
     /// The project in the path. Only routes under `/datablock_storage/` have one.
-    pub fn project(&self) -> Result<&Project> {
+    pub(crate) fn project(&self) -> Result<&Project> {
         self.project.as_ref().ok_or_else(|| Error::internal("this route has no project"))
     }
 
-    pub fn channel(&self) -> Result<Channel> {
+    pub(crate) fn channel(&self) -> Result<Channel> {
         self.path_parameter("channel_id").parse()
     }
 
-    pub fn path_parameter(&self, name: &str) -> &str {
+    pub(crate) fn path_parameter(&self, name: &str) -> &str {
         self.request.path_parameters_ref().and_then(|all| all.first(name)).unwrap_or_default()
     }
 
-    pub fn params<P: DeserializeOwned + JsonSchema>(&self) -> Result<P> {
+    pub(crate) fn params<P: DeserializeOwned + JsonSchema>(&self) -> Result<P> {
         params::parse(&self.request, self.route.input)
     }
 
     /// The body, inflated.
-    pub fn body(&self) -> Result<Cow<'_, [u8]>> {
+    pub(crate) fn body(&self) -> Result<Cow<'_, [u8]>> {
         params::body(&self.request, self.route.input)
     }
 
     /// A reply that depends only on this request and on a table's contents. While the table is
     /// unchanged, neither the caller's copy nor this instance's needs to be made again.
-    pub async fn reply_from<T>(
+    pub(crate) async fn reply_from<T>(
         &self,
         table: &TableView,
         select: Select<'_>,
@@ -70,7 +70,7 @@ impl Call {
     }
 
     /// The same, for a reply that depends on more than the contents. `version` stands for all of it.
-    pub async fn reply_at<T>(
+    pub(crate) async fn reply_at<T>(
         &self,
         version: Digest,
         table: &TableView,
@@ -98,11 +98,11 @@ impl Call {
         Ok(payload.into())
     }
 
-    pub fn deadline(&self) -> Deadline {
+    pub(crate) fn deadline(&self) -> Deadline {
         self.store.deadline()
     }
 
-    pub fn request_id(&self) -> String {
+    pub(crate) fn request_id(&self) -> String {
         match self.request.request_context_ref() {
             Some(RequestContext::ApiGatewayV2(context)) => {
                 context.request_id.clone().unwrap_or_default()
@@ -112,7 +112,7 @@ impl Call {
     }
 
     /// Whether the caller has an owner's token for the project in the path.
-    pub fn is_owner(&self) -> bool {
+    pub(crate) fn is_owner(&self) -> bool {
         self.access == Access::Owner
     }
 

@@ -15,7 +15,7 @@ pub struct Endpoint {
     pub(crate) handle: Handler<Payload>,
     /// For a write that App Lab also sends on a viewer's behalf: says whether it would change
     /// nothing. A viewer's request runs this in place of the handler.
-    pub is_no_op: Option<Handler<bool>>,
+    pub(crate) is_no_op: Option<Handler<bool>>,
     pub signature: fn(&mut SchemaGenerator) -> Signature,
 }
 

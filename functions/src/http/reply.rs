@@ -61,13 +61,13 @@ impl<T: Media> Reply<T> {
     }
 
     /// A body that is already written out.
-    pub fn rendered(body: impl Into<Bytes>) -> Self {
+    pub(crate) fn rendered(body: impl Into<Bytes>) -> Self {
         Payload::new(StatusCode::OK, body.into())
             .with_header("content-type", T::CONTENT_TYPE)
             .into()
     }
 
-    pub fn with_header(self, name: &'static str, value: &str) -> Self {
+    pub(crate) fn with_header(self, name: &'static str, value: &str) -> Self {
         self.0.with_header(name, value).into()
     }
 
@@ -134,7 +134,7 @@ impl Payload {
     }
 
     /// A value that a header cannot hold is left out.
-    pub fn with_header(mut self, name: &'static str, value: &str) -> Self {
+    pub(crate) fn with_header(mut self, name: &'static str, value: &str) -> Self {
         if let Ok(value) = HeaderValue::from_str(value) {
             self.headers.insert(name, value);
         }

@@ -26,7 +26,7 @@ pub struct Route {
     pub fetches_sources: bool,
     /// App Lab's data browser shows a few types of failure for each action, and drops the rest unseen.
     /// So a failure for one of these reasons is given the type beside them.
-    pub shown_as: Option<(Kind, &'static [Kind])>,
+    pub(crate) shown_as: Option<(Kind, &'static [Kind])>,
     /// Valid parameters as a JSON object, for its sample event. `body` is a file's text.
     pub example: &'static str,
 }

@@ -45,7 +45,7 @@ struct Stored {
 }
 
 impl Secrets {
-    pub fn from_json(json: &str) -> Result<Self> {
+    pub(crate) fn from_json(json: &str) -> Result<Self> {
         // The parser's complaint could quote a secret.
         let Stored { current, previous } = serde_json::from_str(json).map_err(|_| {
             Error::internal(r#"The secret must be {"current": "…"}, with an optional "previous"."#)

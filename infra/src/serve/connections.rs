@@ -12,12 +12,12 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio_io_timeout::TimeoutWriter;
 
 /// How long a caller may take over its headers, go silent in its body, or leave a reply unread.
-pub const STALL_TIMEOUT: Duration = Duration::from_secs(15);
+pub(crate) const STALL_TIMEOUT: Duration = Duration::from_secs(15);
 /// The usual 128 would reset some connections of a student's loop.
 const BACKLOG: u32 = 4_096;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
-pub fn listen(port: u16) -> std::io::Result<TcpListener> {
+pub(crate) fn listen(port: u16) -> std::io::Result<TcpListener> {
     let socket = TcpSocket::new_v4()?;
     // On Unix this lets a restart have the port at once. On Windows it would share the port.
     socket.set_reuseaddr(cfg!(unix))?;

@@ -29,13 +29,13 @@ pub async fn create(store: &Store) -> Result<()> {
     }
     for (name, text) in DATASETS {
         if store.datasets().get(name).await?.is_none() {
-            Library::of(&store).dataset(name).publish(&grid(text)?).await?;
+            Library::of(store).dataset(name).publish(&grid(text)?).await?;
         }
     }
-    if serde_json::from_str::<Value>(&Library::of(&store).manifest().text().await?)?["tables"]
+    if serde_json::from_str::<Value>(&Library::of(store).manifest().text().await?)?["tables"]
         == json!([])
     {
-        Library::of(&store).manifest().set(&serde_json::from_str(MANIFEST)?).await?;
+        Library::of(store).manifest().set(&serde_json::from_str(MANIFEST)?).await?;
     }
     store.projects().register(&channel).await?;
     let project = store.project(&channel);

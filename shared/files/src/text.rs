@@ -17,7 +17,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
 }
 
 /// The number of the line that holds a byte.
-pub fn line_at(text: &str, byte: usize) -> usize {
+pub(crate) fn line_at(text: &str, byte: usize) -> usize {
     let before = text.get(..byte).unwrap_or(text);
     1 + before.matches(['\r', '\n']).count() - before.matches("\r\n").count()
 }

@@ -40,7 +40,7 @@ impl Dataset {
     }
 
     /// Stops a transaction if another version has been published.
-    pub fn still_current(&self) -> Write {
+    pub(crate) fn still_current(&self) -> Write {
         Write::check(self.key()).only_if_equal("version", self.version)
     }
 }

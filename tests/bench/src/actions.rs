@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::Context;
+use crate::context::Context;
 use crate::report::{Section, Table, number};
 use crate::series::Action::{self, *};
 use crate::series::{Dataset, Series};
@@ -27,7 +27,8 @@ const ACTIONS: [(Action, usize); 12] = [
     (SetKeyValue, 1),
 ];
 pub(crate) const DELAY: Duration = Duration::from_millis(5);
-const PATIENCE: Duration = Duration::from_millis(700);
+/// How long to go on taking samples of one action.
+const SAMPLING_TIME: Duration = Duration::from_millis(700);
 
 /// The name under which the cost model finds a figure.
 pub(crate) fn figure(action: Action, rows: usize, design: Design, what: &str) -> String {
@@ -41,31 +42,34 @@ pub(crate) async fn run(_: &Context) -> Result<Section> {
         datasets.push((rows, Dataset::made_up(&rig, rows).await?));
     }
     let mut section = Section::default();
+    let mut table = Table::new([
+        "Action",
+        "Rows:",
+        "Design",
+        "Trips:",
+        "Read units:",
+        "Write units:",
+        "Bytes sent:",
+        "Own code:",
+        "With the SDK:",
+        "p50:",
+        "p99:",
+        "p50, delayed:",
+        "p99, delayed:",
+        "Samples:",
+        "Samples, delayed:",
+    ]);
     for (action, sizes) in ACTIONS {
-        let mut table = Table::new([
-            "Rows:",
-            "Design",
-            "Trips:",
-            "Read units:",
-            "Write units:",
-            "Bytes sent:",
-            "Own code:",
-            "With the SDK:",
-            "p50:",
-            "p99:",
-            "p50, delayed:",
-            "p99, delayed:",
-            "Samples:",
-        ]);
         for (rows, dataset) in datasets.iter().take(sizes) {
             rig.wire.set_delay(Duration::ZERO);
-            let direct = Series::compare(&rig, action, dataset, PATIENCE).await?;
+            let direct = Series::compare(&rig, action, dataset, SAMPLING_TIME).await?;
             rig.wire.set_delay(DELAY);
-            let delayed = Series::compare(&rig, action, dataset, PATIENCE).await?;
+            let delayed = Series::compare(&rig, action, dataset, SAMPLING_TIME).await?;
             for ((design, direct), delayed) in Design::ALL.into_iter().zip(direct).zip(delayed) {
                 let bytes = direct.mean(|sample| sample.bytes_sent as f64);
                 table.row([
-                    if sizes > 1 { number(*rows as f64) } else { "any".to_owned() },
+                    action.name().to_owned(),
+                    if sizes > 1 { number(*rows as f64) } else { String::new() },
                     design.name().to_owned(),
                     number(delayed.mean(|sample| sample.cost.trips.into())),
                     number(direct.read_units()),
@@ -77,7 +81,8 @@ pub(crate) async fn run(_: &Context) -> Result<Section> {
                     number(direct.milliseconds(99)),
                     number(delayed.milliseconds(50)),
                     number(delayed.milliseconds(99)),
-                    format!("{}, {}", direct.len(), delayed.len()),
+                    direct.len().to_string(),
+                    delayed.len().to_string(),
                 ]);
                 let name = |what| figure(action, *rows, design, what);
                 section = section
@@ -88,7 +93,6 @@ pub(crate) async fn run(_: &Context) -> Result<Section> {
                     .figure(&name("trips"), delayed.mean(|sample| sample.cost.trips.into()));
             }
         }
-        section = section.with(format!("### {}", action.name())).with(table);
     }
-    Ok(section)
+    Ok(section.file("benchmark/actions.csv", table.to_csv()?))
 }

@@ -3,11 +3,12 @@
 
 use anyhow::{Context as _, Result};
 
+use crate::context::Context;
 use crate::prices::{self, GB};
 use crate::report::{Section, Table, number, times};
 use crate::series::Action::{self, *};
 use crate::side::Design;
-use crate::{Context, actions, chart, functions};
+use crate::{actions, chart, functions};
 
 const FIREBASE_DOLLARS: f64 = 20_000.0;
 const SOURCE_GB: f64 = 1024.0;
@@ -81,8 +82,8 @@ pub(crate) fn run(context: &Context) -> Result<Section> {
         bars.push((format!("An item a row, {traffic}"), totals[at + 3], false));
         bars.push((format!("Datablock, {traffic}"), totals[at], true));
     }
-    let image = Some(("images/cost.svg", chart::bars("Dollars a month, for a terabyte", &bars)?));
-    let section = Section { image, ..Section::default() };
+    let section = Section::default()
+        .file("images/cost.svg", chart::bars("Dollars a month, for a terabyte", &bars)?);
     Ok(section
         .with("![The totals below, as bars](images/cost.svg)")
         .with(table)

@@ -26,13 +26,29 @@ pub(crate) fn run() -> Result<Section> {
     let given = memory_sizes()?;
     let mut table =
         Table::new(["Function", "To first reply, ms:", "Resident MB:", "Given MB:", "Zip MB:"]);
-    for function in serde_json::from_slice::<Vec<Measured>>(&output.stdout)? {
+    let functions: Vec<Measured> = serde_json::from_slice(&output.stdout)?;
+    for function in &functions {
         let given = *given.get(&function.name).context("A function is not in the template")?;
         let [startup, memory, given, zip] =
             [function.startup_ms, function.memory_mb, given, function.zip_mb].map(number);
         table.row([format!("`{}`", function.name), startup, memory, given, zip]);
     }
-    Ok(Section::default().with(table))
+    let range = |figure: fn(&Measured) -> f64| {
+        let all = || functions.iter().map(figure);
+        format!(
+            "{} to {}",
+            number(all().fold(f64::MAX, f64::min)),
+            number(all().fold(0.0, f64::max))
+        )
+    };
+    let summary = format!(
+        "The {} functions give their first reply in {} ms, hold {} MB, and zip to {} MB.",
+        functions.len(),
+        range(|it| it.startup_ms),
+        range(|it| it.memory_mb),
+        range(|it| it.zip_mb)
+    );
+    Ok(Section::default().with(summary).file("benchmark/functions.csv", table.to_csv()?))
 }
 
 /// The megabytes that the template gives each binary.

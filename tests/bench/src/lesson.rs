@@ -3,10 +3,11 @@
 use anyhow::Result;
 use serde_json::json;
 
+use crate::context::Context;
+use crate::prices;
 use crate::report::{Section, Table, number, times};
 use crate::side::{Design, Rig, Sample};
 use crate::targets::met;
-use crate::{Context, prices};
 
 const STUDENTS: usize = 30;
 /// Each group is served by instances of its own, which start cold.

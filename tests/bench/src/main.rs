@@ -3,6 +3,7 @@
 mod actions;
 mod baseline;
 mod chart;
+mod context;
 mod costs;
 mod functions;
 mod heaviest;
@@ -10,6 +11,7 @@ mod lesson;
 mod migration;
 mod nested;
 mod prices;
+mod reader;
 mod report;
 mod series;
 mod side;
@@ -21,6 +23,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use clap::{Parser, ValueEnum};
+use context::Context;
 use report::{Figures, Section};
 use tempfile::TempDir;
 
@@ -32,7 +35,7 @@ struct Arguments {
     /// The folder of real datasets.
     #[arg(long, env = "DATABLOCK_SAMPLES")]
     samples: PathBuf,
-    /// Also puts the results in this page.
+    /// Also puts the results in this page, and the raw ones in files beside it.
     #[arg(long, value_name = "PAGE")]
     write: Option<PathBuf>,
 }
@@ -46,25 +49,9 @@ enum Part {
     Nested,
     Functions,
     Migration,
+    Reader,
     /// Needs `actions` and `migration` before it.
     Costs,
-}
-
-/// What every part has to work with.
-pub struct Context {
-    pub samples: PathBuf,
-    /// The `datablock` command, from the same build.
-    pub binary: PathBuf,
-    pub scratch: TempDir,
-    /// From the parts that have run.
-    pub figures: Figures,
-}
-
-impl Context {
-    pub fn sample(&self, name: &str) -> Result<String> {
-        let path = self.samples.join(name);
-        fs::read_to_string(&path).with_context(|| format!("Cannot read {}", path.display()))
-    }
 }
 
 impl Part {
@@ -77,6 +64,7 @@ impl Part {
             Self::Nested => nested::run(context).await,
             Self::Functions => functions::run(),
             Self::Migration => migration::run(context).await,
+            Self::Reader => reader::run(context),
             Self::Costs => costs::run(context),
         }
     }
@@ -92,10 +80,15 @@ async fn main() -> Result<()> {
         let name = part.to_possible_value().context("A part has no name")?.get_name().to_owned();
         let section = part.run(&context).await.with_context(|| format!("In the part {name}"))?;
         println!("## {name}\n{}", section.markdown);
+        for (_, csv) in section.files.iter().filter(|(path, _)| path.ends_with(".csv")) {
+            println!("{csv}");
+        }
         if let Some(page) = &write {
-            fs::write(page, section.placed_in(&fs::read_to_string(page)?, &name)?)?;
-            if let Some((path, svg)) = &section.image {
-                fs::write(page.with_file_name(path), svg)?;
+            if !section.markdown.is_empty() {
+                fs::write(page, section.placed_in(&fs::read_to_string(page)?, &name)?)?;
+            }
+            for (path, text) in &section.files {
+                fs::write(page.with_file_name(path), text)?;
             }
         }
         context.figures.extend(section.figures);

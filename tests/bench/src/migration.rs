@@ -18,11 +18,12 @@ use flate2::write::GzEncoder;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::context::Context;
+use crate::prices;
 use crate::report::{Section, Table, number, times};
 use crate::targets::met;
-use crate::{Context, prices};
 
-const FILES: [&str; 4] =
+pub(crate) const FILES: [&str; 4] =
     ["marvel-characters.csv", "co2-ppm-daily.csv", "penguins-raw.csv", "periodic-table.csv"];
 const GIGABYTE: u64 = 1_000_000_000;
 const PRODUCTION_BYTES: f64 = 1.02e12;
@@ -147,7 +148,8 @@ pub(crate) async fn run(context: &Context) -> Result<Section> {
         number(100.0 * loaded.deduplicated_share),
         number(estimated),
     );
-    Ok((Section::default().with(mix).with(speed).with(goals).with(terabyte))
+    Ok((Section::default().with(mix).with(goals).with(terabyte))
+        .file("benchmark/migration.csv", speed.to_csv()?)
         .figure("stored bytes a source byte", stored / made.bytes as f64)
         .figure("baseline's stored bytes a source byte", row_bytes / made.bytes as f64))
 }

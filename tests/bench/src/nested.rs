@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::Context;
+use crate::context::Context;
 use crate::report::{Section, Table, number, times};
 use crate::side::{Design, Rig, Sample, Side};
 use crate::targets::met;

@@ -12,14 +12,19 @@ pub(crate) type Figures = BTreeMap<String, f64>;
 pub(crate) struct Section {
     pub markdown: String,
     pub figures: Figures,
-    /// An SVG file's path from the page, and its text.
-    pub image: Option<(&'static str, String)>,
+    /// Charts and raw results: each file's path from the page, and its text.
+    pub files: Vec<(&'static str, String)>,
 }
 
 impl Section {
     /// Adds a table or a paragraph.
     pub(crate) fn with(mut self, block: impl Display) -> Self {
         self.markdown += &format!("\n{}\n", block.to_string().trim_end());
+        self
+    }
+
+    pub(crate) fn file(mut self, path: &'static str, text: String) -> Self {
+        self.files.push((path, text));
         self
     }
 
@@ -37,27 +42,45 @@ impl Section {
     }
 }
 
-/// A Markdown table. A column whose heading ends in `:` is aligned to the right.
-pub(crate) struct Table<const COLUMNS: usize>(String);
+/// A table of results. A column whose heading ends in `:` holds numbers.
+pub(crate) struct Table<const COLUMNS: usize> {
+    headings: [String; COLUMNS],
+    rows: Vec<[String; COLUMNS]>,
+}
 
 impl<const COLUMNS: usize> Table<COLUMNS> {
     pub(crate) fn new(headings: [&str; COLUMNS]) -> Self {
-        let mut table = Self(String::new());
-        table.row(headings.map(|heading| heading.trim_end_matches(':').to_owned()));
-        table.row(
-            headings.map(|heading| if heading.ends_with(':') { "---:" } else { "---" }.into()),
-        );
-        table
+        Self { headings: headings.map(str::to_owned), rows: Vec::new() }
     }
 
     pub(crate) fn row(&mut self, cells: [String; COLUMNS]) {
-        self.0 += &format!("| {} |\n", cells.join(" | "));
+        self.rows.push(cells);
+    }
+
+    /// Without Markdown's backticks, or commas in numbers.
+    pub(crate) fn to_csv(&self) -> Result<String> {
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        writer.write_record(self.titles())?;
+        for row in &self.rows {
+            writer.write_record(row.iter().zip(&self.headings).map(|(cell, heading)| {
+                cell.replace(if heading.ends_with(':') { ',' } else { '`' }, "")
+            }))?;
+        }
+        Ok(String::from_utf8(writer.into_inner()?)?)
+    }
+
+    fn titles(&self) -> [&str; COLUMNS] {
+        self.headings.each_ref().map(|heading| heading.trim_end_matches(':'))
     }
 }
 
+/// As Markdown.
 impl<const COLUMNS: usize> Display for Table<COLUMNS> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        let rule =
+            self.headings.each_ref().map(|it| if it.ends_with(':') { "---:" } else { "---" });
+        writeln!(f, "| {} |\n| {} |", self.titles().join(" | "), rule.join(" | "))?;
+        self.rows.iter().try_for_each(|row| writeln!(f, "| {} |", row.join(" | ")))
     }
 }
 

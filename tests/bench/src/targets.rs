@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::Context;
+use crate::context::Context;
 use crate::report::{Section, Table, number, times};
 use crate::series::Action::*;
 use crate::series::{Dataset, Series};
 use crate::side::{Design, Rig};
 
-const PATIENCE: Duration = Duration::from_secs(2);
+const SAMPLING_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]
 enum Figure {
@@ -34,7 +34,7 @@ pub(crate) async fn run(context: &Context) -> Result<Section> {
     let rig = Rig::start().await;
     let marvel = Dataset::publish(&rig, "marvel", context.sample("marvel-characters.csv")?).await?;
     let small = Dataset::made_up(&rig, 200).await?;
-    let compare = |action| Series::compare(&rig, action, &marvel, PATIENCE);
+    let compare = |action| Series::compare(&rig, action, &marvel, SAMPLING_TIME);
 
     let mut wins =
         Table::new(["Request", "In", "Datablock:", "Baseline:", "Ratio:", "Target:", "Met"]);
@@ -73,7 +73,7 @@ pub(crate) async fn run(context: &Context) -> Result<Section> {
             (times(ours, other), most.unwrap_or_default(), is_met.unwrap_or_default());
         losses.row([request.into(), unit.into(), number(ours), number(other), ratio, most, is_met]);
     };
-    let on_small = Series::measure(&rig, Design::Cold, FirstWrite, &small, PATIENCE).await?;
+    let on_small = Series::measure(&rig, Design::Cold, FirstWrite, &small, SAMPLING_TIME).await?;
     let (large, on_small) = (first_write.milliseconds(50), on_small.milliseconds(50));
     loss("First write, against its own time on 200 rows", "ms", large, on_small, Some(2.0));
     for (action, most) in [
@@ -86,7 +86,7 @@ pub(crate) async fn run(context: &Context) -> Result<Section> {
         let (ours, baseline) = (microdollars(&ours), microdollars(&baseline));
         loss(&action.name(), "$ a million", ours, baseline, most);
     }
-    let [cold, _, baseline] = Series::compare(&rig, ReadWritten, &small, PATIENCE).await?;
+    let [cold, _, baseline] = Series::compare(&rig, ReadWritten, &small, SAMPLING_TIME).await?;
     let request = format!("{}, cold, 200 rows", ReadWritten.name());
     loss(&request, "read units", cold.read_units(), baseline.read_units(), None);
 
@@ -101,7 +101,7 @@ pub(crate) async fn run(context: &Context) -> Result<Section> {
 async fn small_requests(rig: &Rig, dataset: &Dataset) -> Result<Table<4>> {
     let mut table = Table::new(["Request", "Own code, ms:", "Under 1 ms", "With the SDK, ms:"]);
     for action in [GetKeyValue, SetKeyValue, CreateRecord, UpdateRecord, DeleteRecord] {
-        let series = Series::measure(rig, Design::Warm, action, dataset, PATIENCE).await?;
+        let series = Series::measure(rig, Design::Warm, action, dataset, SAMPLING_TIME).await?;
         let (own, working) = (series.own_milliseconds(), series.working_milliseconds());
         table.row([action.name(), number(own), met(own < 1.0), number(working)]);
     }

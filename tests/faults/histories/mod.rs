@@ -63,9 +63,7 @@ fn a_seed_replays_exactly() {
 }
 
 fn run(seed: u64) -> (History, Strikes, Vec<usize>) {
-    simulate(seed, async |world| {
-        (record::history(&world).await, world.strikes(), world.commit_sizes())
-    })
+    simulate(seed, async |sim| (record::history(&sim).await, sim.strikes(), sim.commit_sizes()))
 }
 
 fn check(seed: u64, totals: &Mutex<Totals>) {

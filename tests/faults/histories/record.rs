@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::mirror::Mirror;
 use crate::model::{Action, DATASET, Tag, Workload};
-use crate::simulation::{Call, Instance, Outcome, Weather, World, pause};
+use crate::simulation::{Call, Instance, Outcome, Simulation, Weather, pause};
 
 const CALLERS: usize = 4;
 const REQUESTS_A_CALLER: usize = 8;
@@ -58,7 +58,7 @@ pub(super) struct History {
 }
 
 struct Recorder<'a> {
-    world: &'a World,
+    sim: &'a Simulation,
     workload: Workload,
     weather: Weather,
     ticks: Cell<Tick>,
@@ -69,10 +69,10 @@ struct Recorder<'a> {
     unknown: RefCell<Vec<(Tag, Vec<Call>)>>,
 }
 
-pub(super) async fn history(world: &World) -> History {
-    let mut rng = world.rng();
+pub(super) async fn history(sim: &Simulation) -> History {
+    let mut rng = sim.rng();
     let recorder = Recorder {
-        world,
+        sim,
         workload: Workload::focused(&mut rng, &UNCHECKED),
         weather: Weather::random(&mut rng),
         ticks: Cell::default(),
@@ -88,11 +88,11 @@ pub(super) async fn history(world: &World) -> History {
     let (follower, burst) = (recorder.follower(rng.fork()), recorder.burst(rng.fork()));
     let (mut instances, mut mirror, (), ()) =
         tokio::join!(callers, follower, burst, recorder.sweeper(rng.fork()));
-    world.settle().await;
+    sim.settle().await;
     let settled = recorder.tick();
 
     // Whatever the faults left in the instances' caches must not show now.
-    instances.push(world.instance());
+    instances.push(sim.instance());
     let calm: Vec<_> = instances.into_iter().map(|it| it.in_weather(&Weather::default())).collect();
     let points = points(&calm[CALLERS]).await;
     for instance in &calm {
@@ -107,8 +107,8 @@ pub(super) async fn history(world: &World) -> History {
     // Whatever a write replaced, under whatever faults, must be in the history.
     recorder.send(&calm[2], recorder.workload.action_of("restore_records", 0, &mut rng)).await;
     recorder.read_all(&calm[3]).await;
-    world.sweep().await;
-    world.verify().await;
+    sim.sweep().await;
+    sim.verify().await;
 
     let Recorder { workload, requests, makers, unknown, .. } = recorder;
     let (mut requests, makers) = (requests.into_inner(), makers.into_inner());
@@ -117,7 +117,7 @@ pub(super) async fn history(world: &World) -> History {
     }
     let undoable = points.iter().map(|id| makers[id]).collect();
     let mut unknown = unknown.into_inner();
-    unknown.retain(|(_, calls)| !calls.iter().any(|call| world.may_have_applied(call)));
+    unknown.retain(|(_, calls)| !calls.iter().any(|call| sim.may_have_applied(call)));
     History {
         unapplied: unknown.into_iter().map(|(tag, _)| tag).collect(),
         tables: workload.tables,
@@ -131,7 +131,7 @@ pub(super) async fn history(world: &World) -> History {
 
 impl Recorder<'_> {
     async fn open(&self, rng: &mut Rng) {
-        let instance = self.world.instance();
+        let instance = self.sim.instance();
         if self.workload.tables.iter().any(|name| name == DATASET) {
             for route in ["publish_dataset", "add_shared_table"] {
                 self.send(&instance, self.workload.action_of(route, self.next_tag(), rng)).await;
@@ -221,7 +221,7 @@ impl Recorder<'_> {
 
     /// Clocks disagree a little.
     fn instance(&self, rng: &mut Rng) -> Instance {
-        self.world.instance_ahead_by(rng.u64(..300)).in_weather(&self.weather)
+        self.sim.instance_ahead_by(rng.u64(..300)).in_weather(&self.weather)
     }
 
     fn next_tag(&self) -> Tag {

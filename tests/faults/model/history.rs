@@ -2,18 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Cells, Table, Tag, UNDO_DAYS};
+use super::action::Tag;
+use super::table::{Cells, OldRecord, Rename, Table};
 
-/// A column's old name and its new one.
-pub(super) type Rename = Option<(String, String)>;
-
-/// A record as a write found it.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) struct OldRecord {
-    cells: Cells,
-    /// How many reversible actions the table had been through.
-    depth: usize,
-}
+pub(super) const UNDO_DAYS: u64 = 7;
 
 /// The table just before a reversible action, and just after it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

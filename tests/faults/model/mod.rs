@@ -1,50 +1,24 @@
 //! What every action should do, to plain maps in memory. It shares no code with the product.
 
+mod action;
 mod history;
 mod table;
 mod workload;
 
 use std::collections::BTreeMap;
 
-use history::Around;
+use history::{Around, UNDO_DAYS};
 use serde_json::{Map, Value, json};
 
+pub(crate) use action::{Action, Tag, Verdict};
 pub(crate) use table::{Cells, Records, Table};
 pub(crate) use workload::{DATASET, Workload};
 
 const MAX_TABLES: usize = 10;
-const UNDO_DAYS: u64 = 7;
-
-/// Tells an action from the others of its test.
-pub(crate) type Tag = usize;
-/// A reply, or the type of a refusal.
-pub(crate) type Verdict<T = Value> = Result<T, &'static str>;
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Action {
-    pub route: &'static str,
-    pub params: Value,
-    /// For `undo`, the action that made the point.
-    pub undoes: Option<Tag>,
-}
-
-impl Action {
-    pub(crate) fn new(route: &'static str, params: Value) -> Self {
-        Self { route, params, undoes: None }
-    }
-
-    pub(crate) fn text(&self, name: &str) -> &str {
-        self.params[name].as_str().unwrap_or_default()
-    }
-
-    fn object(&self, name: &str) -> &Map<String, Value> {
-        self.params[name].as_object().unwrap()
-    }
-}
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Model {
-    pub tables: BTreeMap<String, Slot>,
+    pub tables: BTreeMap<String, Contents>,
     pub keys: BTreeMap<String, Value>,
     /// Oldest first.
     pub points: Vec<Point>,
@@ -53,7 +27,7 @@ pub(crate) struct Model {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Slot {
+pub(crate) enum Contents {
     Following,
     Own(Table),
 }
@@ -67,7 +41,7 @@ struct Dataset {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Point {
     pub tag: Tag,
-    pub tables: Vec<(String, Option<Slot>)>,
+    pub tables: Vec<(String, Option<Contents>)>,
     pub keys: Option<BTreeMap<String, Value>>,
     action: &'static str,
     table_name: Option<String>,
@@ -77,7 +51,7 @@ pub(crate) struct Point {
 
 impl Point {
     pub(crate) fn holds_data(&self) -> bool {
-        self.tables.iter().any(|(_, slot)| slot.is_some())
+        self.tables.iter().any(|(_, held)| held.is_some())
             || self.keys.as_ref().is_some_and(|keys| !keys.is_empty())
     }
 }
@@ -107,8 +81,8 @@ impl Model {
 
     pub(crate) fn table(&self, name: &str) -> Verdict<&Table> {
         match self.tables.get(name).ok_or("TABLE_NOT_FOUND")? {
-            Slot::Following => Ok(self.datasets[name].versions.last().unwrap()),
-            Slot::Own(table) => Ok(table),
+            Contents::Following => Ok(self.datasets[name].versions.last().unwrap()),
+            Contents::Own(table) => Ok(table),
         }
     }
 
@@ -204,13 +178,13 @@ impl Model {
             }
             "add_shared_table" => {
                 self.datasets.get(name).filter(|it| !it.is_retired).ok_or("DATASET_NOT_FOUND")?;
-                self.tables.insert(name.to_owned(), Slot::Following);
+                self.tables.insert(name.to_owned(), Contents::Following);
             }
 
             "project_has_data" => return Ok(json!(self.tables.len() + self.keys.len() > 0)),
             "clear_all_data" => {
                 let tables = self.tables.keys().map(|name| (name.clone(), None)).collect();
-                self.switch(tag, action.route, None, tables, Some(BTreeMap::new()));
+                self.commit(tag, action.route, None, tables, Some(BTreeMap::new()));
             }
             "get_undo_points" => {
                 return Ok(self
@@ -226,7 +200,7 @@ impl Model {
                 let point = self.points.remove(at);
                 match self.reversed(&point, tag) {
                     Some(table) => self.replace_reversibly(tag, "undo", &point.tables[0].0, table),
-                    None => self.switch(tag, "undo", point.table_name, point.tables, point.keys),
+                    None => self.commit(tag, "undo", point.table_name, point.tables, point.keys),
                 }
             }
 
@@ -275,8 +249,8 @@ impl Model {
             }
         }
         let only = tables.keys().next().filter(|_| tables.len() == 1).cloned();
-        let tables = tables.into_iter().map(|(name, table)| (name, Some(Slot::Own(table))));
-        self.switch(tag, action.route, only, tables.collect(), None);
+        let tables = tables.into_iter().map(|(name, table)| (name, Some(Contents::Own(table))));
+        self.commit(tag, action.route, only, tables.collect(), None);
         json!(ids)
     }
 
@@ -289,32 +263,32 @@ impl Model {
     }
 
     fn create(&mut self, name: &str, table: Table) {
-        self.tables.entry(name.to_owned()).or_insert(Slot::Own(table));
+        self.tables.entry(name.to_owned()).or_insert(Contents::Own(table));
     }
 
     /// The table to change, which from now on follows no dataset.
     fn own(&mut self, name: &str) -> Verdict<&mut Table> {
-        let copy = Slot::Own(self.table(name)?.clone());
+        let copy = Contents::Own(self.table(name)?.clone());
         self.tables.insert(name.to_owned(), copy);
-        let Some(Slot::Own(table)) = self.tables.get_mut(name) else { unreachable!() };
+        let Some(Contents::Own(table)) = self.tables.get_mut(name) else { unreachable!() };
         Ok(table)
     }
 
     fn replace(&mut self, tag: Tag, action: &Action, table: Option<Table>) {
         let name = action.text("table_name").to_owned();
-        self.switch(
+        self.commit(
             tag,
             action.route,
             Some(name.clone()),
-            vec![(name, table.map(Slot::Own))],
+            vec![(name, table.map(Contents::Own))],
             None,
         );
     }
 
     fn replace_reversibly(&mut self, tag: Tag, action: &'static str, name: &str, after: Table) {
         let around = Around { before: self.table(name).unwrap().clone(), after: after.clone() };
-        let tables = vec![(name.to_owned(), Some(Slot::Own(after)))];
-        self.switch(tag, action, Some(name.to_owned()), tables, None);
+        let tables = vec![(name.to_owned(), Some(Contents::Own(after)))];
+        self.commit(tag, action, Some(name.to_owned()), tables, None);
         self.points.iter_mut().find(|point| point.tag == tag).unwrap().around = Some(around);
     }
 
@@ -323,24 +297,24 @@ impl Model {
         let (Some(around), [(name, old)]) = (&point.around, &point.tables[..]) else { return None };
         let table = self.table(name).ok()?;
         let contents = |it: &Table| (it.columns.clone(), it.records.clone(), it.last_id);
-        if *old == Some(Slot::Following) && contents(table) == contents(&around.after) {
+        if *old == Some(Contents::Following) && contents(table) == contents(&around.after) {
             return None;
         }
         table.reversed(point.tag, around, tag)
     }
 
     /// Puts tables and keys in place, and keeps what was there as an undo point.
-    fn switch(
+    fn commit(
         &mut self,
         tag: Tag,
         action: &'static str,
         table_name: Option<String>,
-        tables: Vec<(String, Option<Slot>)>,
+        tables: Vec<(String, Option<Contents>)>,
         keys: Option<BTreeMap<String, Value>>,
     ) {
-        let swap = |(name, slot): (String, Option<Slot>)| {
+        let swap = |(name, held): (String, Option<Contents>)| {
             let old = self.tables.remove(&name);
-            self.tables.extend(slot.map(|slot| (name.clone(), slot)));
+            self.tables.extend(held.map(|held| (name.clone(), held)));
             (name, old)
         };
         let tables = tables.into_iter().map(swap).collect();

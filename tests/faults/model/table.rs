@@ -4,8 +4,18 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::history::{OldRecord, Rename};
-use super::{Action, Tag, Verdict};
+use super::action::{Action, Tag, Verdict};
+
+/// A column's old name and its new one.
+pub(super) type Rename = Option<(String, String)>;
+
+/// A record as a write found it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct OldRecord {
+    pub cells: Cells,
+    /// How many reversible actions the table had been through.
+    pub depth: usize,
+}
 
 pub(crate) type Cells = Map<String, Value>;
 pub(crate) type Records = BTreeMap<u64, Cells>;

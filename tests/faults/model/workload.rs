@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{Action, Tag};
+use super::action::{Action, Tag};
 
 pub(crate) const DATASET: &str = "lakes";
 

@@ -13,9 +13,12 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until};
 
+use super::call::Call;
 use super::call::{ItemKey, key_of};
 use super::capacity::{Capacity, index_units, read_units, write_units};
-use super::{Call, Fault, pause};
+use super::faults::{Fault, pause};
+
+pub(super) const TABLE: &str = "simulated";
 
 const PREPARE_MS: u64 = 10;
 const COMMIT_MS: u64 = 5;
@@ -154,7 +157,7 @@ impl Engine {
     /// last part always cancels.
     fn check(&self, call: &Call) -> Result<Vec<&'static str>, Value> {
         let never = json!({"ConditionCheck": {
-            "TableName": super::TABLE,
+            "TableName": TABLE,
             "Key": {"pk": {"S": "absent"}, "sk": {"S": "absent"}},
             "ConditionExpression": "attribute_exists(pk)",
         }});
@@ -175,7 +178,7 @@ impl Engine {
     }
 
     async fn get_batch(&self, call: &Call, fault: Option<Fault>, rng: &mut Rng) -> Reply {
-        let asked = &call.body["RequestItems"][super::TABLE];
+        let asked = &call.body["RequestItems"][TABLE];
         assert_eq!(asked["ConsistentRead"], true, "a read of the table may be stale");
         let keys = asked["Keys"].as_array().unwrap();
         assert!(keys.len() <= MAX_BATCH_KEYS, "a batch has {} keys", keys.len());
@@ -196,16 +199,16 @@ impl Engine {
         if left.len() == keys.len() {
             return Err(error(THROTTLED));
         }
-        let mut reply = json!({"Responses": {super::TABLE: items}});
+        let mut reply = json!({"Responses": {TABLE: items}});
         if !left.is_empty() {
-            reply["UnprocessedKeys"] = json!({super::TABLE: {"Keys": left}});
+            reply["UnprocessedKeys"] = json!({TABLE: {"Keys": left}});
         }
         Ok(reply)
     }
 
     fn write_batch(&self, call: &Call, is_partial: bool, rng: &mut Rng) -> Reply {
         let mut body = call.body.clone();
-        let writes = body["RequestItems"][super::TABLE].as_array_mut().unwrap();
+        let writes = body["RequestItems"][TABLE].as_array_mut().unwrap();
         let is_left = |write: &mut Value| {
             let write = write.get("PutRequest").unwrap_or(&write["DeleteRequest"]);
             self.is_locked(write) || (is_partial && rng.bool()) || self.pay(write).is_err()
@@ -214,11 +217,7 @@ impl Engine {
         if !writes.is_empty() {
             self.execute(&call.operation, body)?;
         }
-        Ok(if left.is_empty() {
-            json!({})
-        } else {
-            json!({"UnprocessedItems": {super::TABLE: left}})
-        })
+        Ok(if left.is_empty() { json!({}) } else { json!({"UnprocessedItems": {TABLE: left}}) })
     }
 
     fn query(&self, call: &Call, fault: Option<Fault>, rng: &mut Rng) -> Reply {
@@ -288,8 +287,7 @@ impl Engine {
     /// `null` if there is none.
     fn item(&self, (partition, sort): &ItemKey) -> Value {
         let key = json!({"pk": {"S": partition}, "sk": {"S": sort}});
-        self.execute("GetItem", json!({"TableName": super::TABLE, "Key": key})).unwrap()["Item"]
-            .take()
+        self.execute("GetItem", json!({"TableName": TABLE, "Key": key})).unwrap()["Item"].take()
     }
 
     fn is_locked(&self, write: &Value) -> bool {

@@ -1,6 +1,8 @@
 //! What can go wrong with one call on AWS, and never does on an emulator.
 
-use super::Call;
+use super::call::Call;
+use datablock_model::time::Millis;
+use std::time::Duration;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fault {
@@ -89,5 +91,11 @@ impl Weather {
 
     pub(crate) fn strike(&self, call: &Call, rng: &mut fastrand::Rng) -> Option<Fault> {
         self.faults.iter().copied().find(|fault| rng.f64() < self.rate * fault.weight(call))
+    }
+}
+
+pub(crate) async fn pause(ms: Millis) {
+    if ms > 0 {
+        tokio::time::sleep(Duration::from_millis(ms)).await;
     }
 }

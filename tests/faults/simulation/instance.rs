@@ -9,8 +9,9 @@ use datablock_tests::Client;
 use futures::FutureExt;
 use serde_json::Value;
 
+use super::call::Call;
+use super::faults::{Fault, Weather};
 use super::link::{Cue, Link};
-use super::{Call, Fault, Weather};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Outcome {

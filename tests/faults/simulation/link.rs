@@ -13,8 +13,9 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::Notify;
 
+use super::call::Call;
 use super::engine::{Engine, error};
-use super::{Call, Fault, Weather, pause};
+use super::faults::{Fault, Weather, pause};
 
 /// What a test has arranged for a call.
 pub(super) enum Cue {

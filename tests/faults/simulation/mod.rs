@@ -11,7 +11,6 @@ mod instance;
 mod link;
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use aws_sdk_dynamodb::config::{Builder, StalledStreamProtectionConfig};
 use aws_smithy_runtime_api::client::http::{SharedHttpConnector, http_client_fn};
@@ -21,52 +20,45 @@ use datablock_store::Clock;
 use datablock_store::audit::Stats;
 use datablock_store::project::RateLimits;
 use datablock_tests::{Options, Stack, TestClock};
-use engine::Engine;
+use engine::{Engine, TABLE};
 use fastrand::Rng;
 use link::{Link, LinkState};
 use tokio::time::Instant;
 
 pub(crate) use call::Call;
-pub(crate) use faults::{Fault, Weather};
+pub(crate) use faults::{Fault, Weather, pause};
 pub(crate) use instance::{Instance, Outcome};
 pub(crate) use link::Strikes;
 
-const TABLE: &str = "simulated";
 const EPOCH: Millis = 1_800_000_000_000;
 
 /// A table that holds one registered project.
 #[derive(Clone)]
-pub(crate) struct World {
+pub(crate) struct Simulation {
     engine: Arc<Engine>,
     strikes: Arc<Mutex<Strikes>>,
     rng: Arc<Mutex<Rng>>,
     began: Instant,
 }
 
-/// Runs a test in a new world.
-pub(crate) fn simulate<T>(seed: u64, test: impl AsyncFnOnce(World) -> T) -> T {
+/// Runs a test in a new simulation.
+pub(crate) fn simulate<T>(seed: u64, test: impl AsyncFnOnce(Simulation) -> T) -> T {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     runtime.enable_time().start_paused(true).build().unwrap().block_on(async {
-        let world = World {
+        let sim = Simulation {
             engine: Arc::new(Engine::new()),
             strikes: Arc::default(),
             rng: Arc::new(Mutex::new(Rng::with_seed(seed))),
             began: Instant::now(),
         };
-        let first = world.instance();
+        let first = sim.instance();
         first.run(first.store().create_table()).await.unwrap().unwrap();
         first.run(first.store().projects().register(&channel())).await.unwrap().unwrap();
-        Box::pin(test(world)).await
+        Box::pin(test(sim)).await
     })
 }
 
-pub(crate) async fn pause(ms: Millis) {
-    if ms > 0 {
-        tokio::time::sleep(Duration::from_millis(ms)).await;
-    }
-}
-
-impl World {
+impl Simulation {
     pub(crate) fn rng(&self) -> Rng {
         self.rng.lock().unwrap().fork()
     }
@@ -115,7 +107,7 @@ impl World {
         Instance { client: stack.client(&channel()), link }
     }
 
-    /// Milliseconds since the world began.
+    /// Milliseconds since the simulation began.
     pub(crate) fn now(&self) -> Millis {
         self.began.elapsed().as_millis() as Millis
     }
@@ -165,12 +157,16 @@ impl World {
         operator.run(operator.store().audit().stats()).await.unwrap().unwrap()
     }
 
-    /// Lets every spare expire and sweeps. None may be left, and `verify` must be clean.
+    /// Lets everything retained expire and sweeps. None may be left, and `verify` must be clean.
     pub(crate) async fn sweep_all_and_verify(&self) {
         pause(8 * DAY).await;
         self.sweep().await;
         self.verify().await;
-        assert_eq!(self.stats().await.facets.get("spare"), None, "a spare outlived the sweep");
+        assert_eq!(
+            self.stats().await.facets.get("spare"),
+            None,
+            "a retention item outlived the sweep"
+        );
     }
 }
 

@@ -4,6 +4,7 @@ mod charts;
 mod pages;
 mod preview;
 mod queries;
+mod replies;
 mod staleness;
 mod updates;
 

@@ -24,7 +24,7 @@ fn backslashes() -> String {
 }
 
 async fn import(client: &Client, table: &str, cells: &[String]) {
-    let sheet = csv::read(&format!("text\n{}\n", cells.join("\n")), &Default::default()).unwrap();
+    let sheet = csv::read(format!("text\n{}\n", cells.join("\n")), &Default::default()).unwrap();
     client.project().table(table).import(&sheet.grid).await.unwrap();
 }
 

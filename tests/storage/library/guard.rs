@@ -173,7 +173,7 @@ async fn a_source_that_was_stored_with_its_key_is_still_checked() {
     site.serve("/", Page::tagged(LAKES));
     author.set_source("Lakes", json!({"urls": [site.url("/")], "every": "1d"})).await;
     let store = &author.stack.store;
-    let mut status = Library::of(&store).dataset("Lakes").state().await.unwrap().status;
+    let mut status = Library::of(store).dataset("Lakes").state().await.unwrap().status;
     status.source.as_mut().unwrap().urls = vec![site.url("/?key=hunter2")];
     let item = index::item(key::dataset_status(NameDigest::of("Lakes")), &status).unwrap();
     store.db.write(Write::put(item)).await.unwrap();

@@ -43,17 +43,6 @@ const app = { project, canEdit: false, tables: [], reload };
 /** @type {ReturnType<typeof startShell>} */
 let shell;
 
-/** This only chooses what to offer. The server decides what is allowed. */
-async function isOwner() {
-  if (token) {
-    const claims = token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/");
-    return JSON.parse(atob(claims)).role === "owner";
-  }
-  // A script cannot read the cookie. An undo of nothing is a bad request for an owner alone.
-  const refusal = await project.call("undo").catch((error) => error);
-  return refusal.status === 400;
-}
-
 async function listTables() {
   const before = JSON.stringify(app.tables);
   app.tables = await project.call("get_table_names");
@@ -126,8 +115,8 @@ async function followTableList() {
 }
 
 async function start() {
-  await listTables();
-  app.canEdit = await isOwner();
+  const [{ role }] = await Promise.all([project.call("get_role"), listTables()]);
+  app.canEdit = role === "owner";
   shell = startShell("Data", view, sidebar);
   shell.show();
   if (app.canEdit) acceptDrops(app);

@@ -39,13 +39,21 @@ export function offerUndo(done, undo) {
   toast(done, { offer: { text: "Undo", action } });
 }
 
-/** The server's page of undo points. A shorter one is taken to be the last. */
-const FULL_PAGE = 1000;
+/**
+ * Every entry of a list that the server gives in parts, newest first.
+ * @template T
+ * @param {(last?: T) => Promise<T[]>} earlierThan
+ */
+async function allPages(earlierThan) {
+  /** @type {T[]} */
+  const entries = [];
+  for (let page = await earlierThan(); page.length > 0; page = await earlierThan(page.at(-1))) {
+    entries.push(...page);
+  }
+  return entries;
+}
 
-/** @param {App} app @param {string} [before] @returns {Promise<UndoPoint[]>} */
-const undoPoints = (app, before) => app.project.call("get_undo_points", { before });
-
-/** @param {App} app @param {UndoPoint} point */
+/** @param {App} app @param {Pick<UndoPoint, "id" | "table_name">} point */
 async function restore(app, { id, table_name }) {
   await app.project.call("undo", { id });
   await app.reload(table_name === null ? undefined : { table: table_name });
@@ -58,21 +66,17 @@ async function restore(app, { id, table_name }) {
  * @param {Place} [place] Where to go afterwards, when the list of tables may have changed.
  */
 export async function undoable(app, done, action, params, place) {
-  const known = new Set((await undoPoints(app)).map((point) => point.id));
-  await app.project.call(action, params);
-  const [points] = await Promise.all([undoPoints(app), place && app.reload(place)]);
-  const point = points.find((point) => !known.has(point.id) && point.action === action);
-  if (point) offerUndo(done, () => restore(app, point));
+  const id = await app.project.callUndoable(action, params);
+  if (place) await app.reload(place);
+  if (id) offerUndo(done, () => restore(app, { id, table_name: params.table_name ?? null }));
   else toast(done);
 }
 
 /** @param {App} app @returns {Promise<Change[]>} */
 async function actions(app) {
-  const points = [];
-  for (let page = await undoPoints(app); ; page = await undoPoints(app, page.at(-1)?.id)) {
-    points.push(...page);
-    if (page.length < FULL_PAGE) break;
-  }
+  /** @param {UndoPoint} [last] */
+  const earlierThan = (last) => app.project.call("get_undo_points", { before: last?.id });
+  const points = await allPages(earlierThan);
   return points.map((point) => ({
     what: ACTION_NAMES[point.action] ?? point.action,
     table: point.table_name,
@@ -94,8 +98,11 @@ async function rowWrites(app, table_name) {
     };
     return { what: parts.filter(Boolean).join(" and "), table: table_name, at: to, undo };
   }
+  /** @param {Run} [last] */
+  const earlierThan = (last) =>
+    app.project.call("get_record_history", { table_name, before: last?.from });
   try {
-    return (await app.project.call("get_record_history", { table_name })).map(change);
+    return (await allPages(earlierThan)).map(change);
   } catch (error) {
     if (failedWith(error, "TABLE_NOT_FOUND")) return [];
     throw error;

@@ -1,19 +1,12 @@
 // One project's actions, and the reads that may take more than one reply.
 
+import { ACTIONS } from "./actions.js";
 import { Connection, failedWith, HOME } from "./connection.js";
 
 /** @import {Token} from "./connection.js" */
 /** @import {Cell, Page, Row, TableQuery} from "./types.js" */
 
 const MAX_PAGE_ROWS = 20_000;
-const READS_BY_POST = ["query_records", "preview_csv", "draw_chart"];
-
-/** An action's method follows from its verb. @param {string} action */
-function methodOf(action) {
-  if (/^(get|read|export|project)_/.test(action)) return "GET";
-  if (/^(update|rename|coerce|populate)_/.test(action)) return "PUT";
-  return /^(delete|clear)_/.test(action) ? "DELETE" : "POST";
-}
 
 export class Project {
   #connection;
@@ -29,6 +22,14 @@ export class Project {
   /** @param {string} action @param {{[name: string]: unknown}} [params] @returns {Promise<any>} */
   async call(action, params) {
     return (await this.#send(action, params)).json();
+  }
+
+  /**
+   * Runs a bulk action, and gives the id of its undo point, or null if it replaced nothing.
+   * @param {string} action @param {{[name: string]: unknown}} [params]
+   */
+  async callUndoable(action, params) {
+    return (await this.#send(action, params)).headers.get("undo-point");
   }
 
   /** @param {TableQuery} query @returns {Promise<Page>} */
@@ -61,11 +62,9 @@ export class Project {
 
   /** @param {string} action @param {{[name: string]: unknown}} [params] */
   #send(action, params = {}) {
-    const method = methodOf(action);
-    const sending =
-      method === "GET"
-        ? { query: params }
-        : { json: params, reads: READS_BY_POST.includes(action) };
+    // The server answers an action that it does not know with an error that names it.
+    const { method = "POST", reads = false } = ACTIONS[action] ?? {};
+    const sending = method === "GET" ? { query: params } : { json: params, reads };
     return this.#connection.send(method, action, sending);
   }
 

@@ -9,7 +9,7 @@ const ESCAPE_BYTES: usize = r"\u0000".len();
 pub(super) struct Mended<'a> {
     pub json: Cow<'a, str>,
     /// Each half is now U+FFFD.
-    pub had_half_a_pair: bool,
+    pub(crate) had_half_a_pair: bool,
 }
 
 impl<'a> Mended<'a> {

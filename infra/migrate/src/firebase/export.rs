@@ -22,16 +22,16 @@ pub(super) const HALF_A_PAIR: &str = "Half of a surrogate pair was replaced with
 pub struct RawChannel {
     pub id: String,
     /// Whether it was a file of its own, so that only the operator says whose it is.
-    pub is_anonymous: bool,
+    pub(crate) is_anonymous: bool,
     /// Its size in the export, which is 0 if it is not there.
     pub bytes: u64,
     pub server_time: Option<Millis>,
     /// Every name that any node mentions. The rules say which of them are tables.
     pub tables: BTreeMap<String, RawTable>,
-    pub pointers: BTreeSet<String>,
+    pub(crate) pointers: BTreeSet<String>,
     pub keys: Leaves,
     pub manifest: Option<Value>,
-    pub spill: Spill,
+    pub(crate) spill: Spill,
     pub notes: Vec<Note>,
 }
 

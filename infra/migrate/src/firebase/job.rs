@@ -29,8 +29,8 @@ pub enum Job {
 pub(super) struct Outcome {
     pub estimate: Estimate,
     pub loaded: Option<Loaded>,
-    pub is_verified: bool,
-    pub is_switched: bool,
+    pub(crate) is_verified: bool,
+    pub(crate) is_switched: bool,
     /// Any of these fails the run.
     pub problems: Vec<Note>,
 }

@@ -91,7 +91,7 @@ pub struct Spill {
 
 impl Spill {
     /// Counts the leaves as held, or moves them to the file if the channel holds enough already.
-    pub fn make_room(&mut self, leaves: &mut Leaves) -> Result<()> {
+    pub(crate) fn make_room(&mut self, leaves: &mut Leaves) -> Result<()> {
         if self.held_bytes + leaves.text.len() <= HELD_BYTES_A_CHANNEL {
             self.held_bytes += leaves.text.len();
             // Spare capacity is not counted among the bytes in flight.

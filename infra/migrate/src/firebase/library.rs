@@ -31,7 +31,7 @@ pub(super) struct Library {
     /// Whether the run has Firebase's library, and not only the datasets that are here.
     pub is_given: bool,
     /// Whether part of it could not be read or written.
-    pub is_incomplete: bool,
+    pub(crate) is_incomplete: bool,
 }
 
 #[derive(Clone)]

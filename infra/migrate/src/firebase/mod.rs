@@ -24,6 +24,7 @@ mod tests;
 
 pub use export::Export;
 pub use job::Job;
+pub use reader::{Damage, Reader};
 pub use run::migrate;
 pub use selection::{Selection, Shard};
 pub use sources::{Confirmed, Sources};

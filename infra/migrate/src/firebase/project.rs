@@ -27,7 +27,7 @@ pub(super) struct Size {
     pub keys: u64,
     pub bytes: u64,
     pub pinned_tables: u64,
-    pub pinned_bytes: u64,
+    pub(crate) pinned_bytes: u64,
 }
 
 impl Project {

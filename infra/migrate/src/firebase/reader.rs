@@ -47,7 +47,7 @@ pub struct Reader<R> {
 }
 
 /// An object or array that is being read.
-pub struct Children {
+pub(crate) struct Children {
     closer: u8,
     count: u64,
     key: String,
@@ -72,7 +72,7 @@ impl<R: Read> Reader<R> {
     }
 
     /// Enters the next value, unless it is a scalar, which is left unread.
-    pub fn enter(&mut self) -> Result<Option<Children>> {
+    pub(crate) fn enter(&mut self) -> Result<Option<Children>> {
         let closer = match self.peek()? {
             b'{' => b'}',
             b'[' => b']',
@@ -83,7 +83,7 @@ impl<R: Read> Reader<R> {
     }
 
     /// The key of the next child, whose value must then be read or skipped.
-    pub fn next_key<'c>(&mut self, children: &'c mut Children) -> Result<Option<&'c str>> {
+    pub(crate) fn next_key<'c>(&mut self, children: &'c mut Children) -> Result<Option<&'c str>> {
         while self.advance(children)? {
             children.key.clear();
             if children.closer == b']' {

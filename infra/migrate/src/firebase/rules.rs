@@ -15,20 +15,20 @@ use super::flat::FlatReader;
 use super::leaves::Leaf;
 use crate::report::Note;
 
-pub struct Table {
+pub(crate) struct Table {
     pub name: String,
     pub grid: Grid,
     /// The last id that was handed out.
     pub last_id: u64,
     /// Whether it stands for the library's table of its name.
-    pub is_pointer: bool,
+    pub(crate) is_pointer: bool,
     /// The size of its records in the export.
     pub bytes: u64,
 }
 
 impl RawChannel {
     /// Decodes and removes the next table, so that only one is ever whole in memory.
-    pub fn next_table(&mut self) -> Result<Option<Table>> {
+    pub(crate) fn next_table(&mut self) -> Result<Option<Table>> {
         loop {
             let pointed = || Some((self.pointers.first()?.clone(), RawTable::default()));
             let Some((name, mut raw)) = self.tables.pop_first().or_else(pointed) else {
@@ -72,7 +72,7 @@ impl RawChannel {
     }
 
     /// The manifest, with arrays where Firebase may have rendered objects, holes or nothing.
-    pub fn take_manifest(&mut self) -> Option<Map<String, Value>> {
+    pub(crate) fn take_manifest(&mut self) -> Option<Map<String, Value>> {
         let Value::Object(mut manifest) = self.manifest.take()? else { return None };
         for list in ["categories", "tables"] {
             let entries = manifest.entry(list).or_insert(Value::Null);

@@ -126,8 +126,8 @@ pub(super) struct Listed {
     pub name: String,
     #[serde(default)]
     pub fields: Map<String, Value>,
-    pub create_time: Option<String>,
-    pub update_time: Option<String>,
+    pub(crate) create_time: Option<String>,
+    pub(crate) update_time: Option<String>,
 }
 
 /// The reply to either call. What is empty is left out.

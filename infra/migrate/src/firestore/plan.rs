@@ -50,7 +50,7 @@ pub(super) struct Plan<'a> {
     pub is_partial: bool,
     pub changed_here: Vec<Note>,
     pub left_out: Vec<Note>,
-    pub remarks: Vec<Note>,
+    pub(crate) remarks: Vec<Note>,
 }
 
 struct Planner<'a, 'b> {

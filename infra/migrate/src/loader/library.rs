@@ -12,7 +12,7 @@ use super::handle::Loader;
 
 /// How a dataset or the manifest here stands to the source's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Freshness {
+pub(crate) enum Freshness {
     Same,
     /// It is absent, or came from older data.
     Behind,
@@ -54,7 +54,7 @@ impl Editions {
 impl Loader {
     /// Publishes a dataset if the one here is behind, and says how it stands. Either way the
     /// grid is then kept in the library, for copies to be pinned to.
-    pub async fn bring_dataset(
+    pub(crate) async fn bring_dataset(
         &self,
         name: &str,
         grid: &Grid,
@@ -79,7 +79,7 @@ impl Loader {
     }
 
     /// Reads a dataset back, and says how it stands.
-    pub async fn verify_dataset(&self, name: &str, grid: &Grid) -> Result<Freshness> {
+    pub(crate) async fn verify_dataset(&self, name: &str, grid: &Grid) -> Result<Freshness> {
         let content = grid.digest();
         let verify = |store: Store| async move {
             let stood = compare_dataset(&store, name, content).await?.1;
@@ -91,7 +91,7 @@ impl Loader {
     }
 
     /// Keeps a grid in the library under no name, sharing what columns it can with `like`.
-    pub async fn keep_content(
+    pub(crate) async fn keep_content(
         &self,
         grid: &Grid,
         like: Option<ContentDigest>,
@@ -108,7 +108,7 @@ impl Loader {
     }
 
     /// Sets the manifest if the one here is behind, and says how it stands.
-    pub async fn bring_manifest(&self, manifest: &Value) -> Result<Freshness> {
+    pub(crate) async fn bring_manifest(&self, manifest: &Value) -> Result<Freshness> {
         let edition = Digest::of(json::canonical(manifest));
         let bring = |store: Store| async move {
             let (editions, stood) = compare_manifest(&store, edition).await?;
@@ -122,7 +122,7 @@ impl Loader {
         self.pacer.paced(1, bring).await
     }
 
-    pub async fn verify_manifest(&self, manifest: &Value) -> Result<Freshness> {
+    pub(crate) async fn verify_manifest(&self, manifest: &Value) -> Result<Freshness> {
         let edition = Digest::of(json::canonical(manifest));
         self.pacer
             .paced(0, |store| async move { Ok(compare_manifest(&store, edition).await?.1) })

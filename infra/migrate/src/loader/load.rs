@@ -13,7 +13,7 @@ pub struct Load {
     /// and keys, so a record or value that differs then counts as lost.
     pub anonymous: Option<RecordDigests>,
     /// Whether the operator has said that this data is right, however old or small it is.
-    pub is_confirmed: bool,
+    pub(crate) is_confirmed: bool,
 }
 
 impl Load {

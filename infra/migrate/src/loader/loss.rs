@@ -16,7 +16,7 @@ pub struct Loss {
 }
 
 impl Loss {
-    pub fn is_most(self) -> bool {
+    pub(crate) fn is_most(self) -> bool {
         2 * self.lost > self.held
     }
 

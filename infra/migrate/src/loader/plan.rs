@@ -54,7 +54,7 @@ pub enum Refusal {
 pub(super) struct Plan<'a> {
     pub changes: ProjectLoad<'a>,
     /// If not, more tables follow, and the project is not switched until the last have come.
-    pub is_last: bool,
+    pub(crate) is_last: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -94,7 +94,7 @@ impl<'a> Plan<'a> {
         }
         tables.truncate(CHANGES_AT_ONCE);
         let switches = then == Then::Switch && is_last && !was_switched;
-        let changes = ProjectLoad { stored: stored, source: &load.source, tables, keys, switches };
+        let changes = ProjectLoad { stored, source: &load.source, tables, keys, switches };
         Ok(Self { changes, is_last })
     }
 }

@@ -26,7 +26,7 @@ const MAX_STEM_CHARS: usize = 60;
 
 pub(super) struct Folder {
     pub manifest: Manifest,
-    pub manifest_as_of: Option<Millis>,
+    pub(crate) manifest_as_of: Option<Millis>,
     pub datasets: Vec<Filed>,
 }
 
@@ -65,7 +65,7 @@ struct ExactRows {
 pub(super) async fn export(store: &Store, dir: &Path) -> Result<usize> {
     let earlier: Vec<Entry> =
         if dir.join(INDEX).exists() { read_json(&dir.join(INDEX))? } else { Vec::new() };
-    let library = Library::of(&store).states().await?;
+    let library = Library::of(store).states().await?;
     // Such a source cannot be set, but the store may hold one from an earlier release.
     for state in &library {
         let check = state.status.source.iter().try_for_each(Source::check_no_keys);
@@ -80,7 +80,7 @@ pub(super) async fn export(store: &Store, dir: &Path) -> Result<usize> {
             Entry { name, file: None, as_of: None, retired: state.is_retired(), source };
         if let Some(dataset) = &state.dataset {
             let (extension, text) =
-                render(&Library::of(&store).read_content(Some(dataset.content)).await?)?;
+                render(&Library::of(store).read_content(Some(dataset.content)).await?)?;
             let file = format!("{}.{extension}", stem(&dataset.name));
             write(&dir.join(ROWS).join(&file), text)?;
             (entry.file, entry.as_of) = (Some(file), Some(write_time(dataset.as_of)));
@@ -88,11 +88,11 @@ pub(super) async fn export(store: &Store, dir: &Path) -> Result<usize> {
         entries.extend((entry.file.is_some() || entry.source.is_some()).then_some(entry));
     }
     // Before the manifest is read, so that an edit in between makes it seem older, never newer.
-    let as_of = Library::of(&store).manifest().as_of().await?.map(write_time).unwrap_or_default();
+    let as_of = Library::of(store).manifest().as_of().await?.map(write_time).unwrap_or_default();
     write(&dir.join(MANIFEST_AS_OF), as_of + "\n")?;
     write(
         &dir.join(MANIFEST),
-        serde_json::to_string_pretty(&Library::of(&store).manifest().read().await?)? + "\n",
+        serde_json::to_string_pretty(&Library::of(store).manifest().read().await?)? + "\n",
     )?;
     write(&dir.join(INDEX), serde_json::to_string_pretty(&entries)? + "\n")?;
 

@@ -38,7 +38,7 @@ impl Review {
 
     /// Which draft the author has seen, and what publishing it would lose.
     async fn look(&self, store: &Store, question: &str) -> Result<(Digest, Option<String>)> {
-        let comparison = Library::of(&store)
+        let comparison = Library::of(store)
             .dataset(&self.name)
             .diff(None, Some(VersionName::Draft), None)
             .await?;

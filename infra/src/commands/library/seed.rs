@@ -92,10 +92,8 @@ impl Seed {
 
 impl Plan {
     async fn new(store: &Store, folder: &Folder, dry_run: bool) -> Result<Self> {
-        let (library, current) = futures::try_join!(
-            Library::of(&store).states(),
-            Library::of(&store).manifest().read()
-        )?;
+        let (library, current) =
+            futures::try_join!(Library::of(store).states(), Library::of(store).manifest().read())?;
         let mut datasets = Vec::new();
         for filed in &folder.datasets {
             // App Lab's own mark of a live dataset, which one from Firebase has in place of a source.
@@ -111,7 +109,7 @@ impl Plan {
         only_here.iter().for_each(|name| manifest.adopt(name, &current));
         let manifest_changed = manifest.revision() != current.revision();
         let mut losses: Vec<_> = datasets.iter().flat_map(|step| step.losses.clone()).collect();
-        let ages = folder.manifest_as_of.zip(Library::of(&store).manifest().as_of().await?);
+        let ages = folder.manifest_as_of.zip(Library::of(store).manifest().as_of().await?);
         if manifest_changed && ages.is_some_and(|(filed, here)| filed < here) {
             losses.push("The manifest here was edited after the folder's.".to_owned());
         }
@@ -138,18 +136,18 @@ impl Plan {
                     origin: Origin::Seed,
                     ..Publication::default()
                 };
-                Library::of(&store).dataset(&step.name).publish_as(grid, &how).await?;
+                Library::of(store).dataset(&step.name).publish_as(grid, &how).await?;
             }
             if step.sets_source {
-                Library::of(&store).dataset(&step.name).set_source(filed.source.as_ref()).await?;
+                Library::of(store).dataset(&step.name).set_source(filed.source.as_ref()).await?;
             }
             if let Some(retired) = step.retired {
-                Library::of(&store).dataset(&step.name).set_retired(retired).await?;
+                Library::of(store).dataset(&step.name).set_retired(retired).await?;
             }
         }
         // Last, so that it never lists a dataset before it is there.
         if self.manifest_changed {
-            Library::of(&store)
+            Library::of(store)
                 .manifest()
                 .edit(&self.manifest, self.manifest_revision, folder.manifest_as_of)
                 .await?;
@@ -193,7 +191,7 @@ impl Plan {
 
 impl Step {
     async fn new(store: &Store, filed: &Filed, is_marked_live: bool) -> Result<Self> {
-        let state = Library::of(&store).dataset(&filed.name).state().await?;
+        let state = Library::of(store).dataset(&filed.name).state().await?;
         let is_live = is_marked_live || filed.source.is_some() || state.status.source.is_some();
         let is_newer = filed.as_of.filter(|&as_of| as_of <= state.now) > state.fresh_at();
         let rows = match (&filed.grid, state.content()) {
@@ -205,8 +203,8 @@ impl Step {
         };
         let (name, mut diff, mut losses) = (&filed.name, None, Vec::new());
         if let (Rows::New | Rows::Changed, Some(grid)) = (rows, &filed.grid) {
-            let current = Library::of(&store).read_content(state.content()).await?;
-            losses.extend(Library::of(&store).dataset(name).loss(&current, grid).await?);
+            let current = Library::of(store).read_content(state.content()).await?;
+            losses.extend(Library::of(store).dataset(name).loss(&current, grid).await?);
             if rows == Rows::Changed {
                 diff = Some(Diff::between(&current, grid, None)?);
                 losses.extend(step_back(store, &state, filed, grid).await?);
@@ -264,7 +262,7 @@ async fn step_back(
         return Ok(Some(format!("{name:?} has newer rows here than in the folder.")));
     }
     // Editing a file does not move its date, and a rollback moves the dataset's back.
-    let versions = Library::of(&store).dataset(name).history(None).await?.versions;
+    let versions = Library::of(store).dataset(name).history(None).await?.versions;
     let earlier = versions.iter().find(|it| it.content == content && filed.as_of <= Some(it.as_of));
     Ok(earlier.map(|version| {
         format!("{name:?} would go back to the rows of version {}.", version.number)

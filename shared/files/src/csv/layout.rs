@@ -12,7 +12,7 @@ const SAMPLE_ROWS: usize = 30;
 pub(super) struct Layout {
     pub separator: u8,
     /// The non-empty rows above the header.
-    pub title_rows: usize,
+    pub(crate) title_rows: usize,
 }
 
 impl Layout {

@@ -195,7 +195,7 @@ fn the_rest_of_a_file_says_what_a_point_means() {
         ("192.168.100.200;1,5", json!(["192.168.100.200", 1.5])),
         ("31.01.2024;007", json!(["31.01.2024", "007"])),
     ] {
-        let record = &read(&format!("a;b\n{cells}\n")).unwrap()[0];
+        let record = &read(format!("a;b\n{cells}\n")).unwrap()[0];
         assert_eq!(json!([record["a"], record["b"]]), expected);
     }
     assert_eq!(read("a,b\n82.100,\"1,5\"\n"), Ok(json!([{"id": 1, "a": 82.1, "b": "1,5"}])));

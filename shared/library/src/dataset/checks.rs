@@ -21,7 +21,7 @@ const MAX_ERROR_CHARS: usize = 400;
 pub struct Ticket {
     pub name: String,
     pub source: Source,
-    pub validators: Vec<Validator>,
+    pub(crate) validators: Vec<Validator>,
     number: u64,
     listing: Listing,
 }
@@ -170,7 +170,7 @@ impl DatasetHandle<'_> {
     }
 
     /// Starts a check, whether or not one is due.
-    pub async fn claim_check(self) -> Result<Ticket> {
+    pub(crate) async fn claim_check(self) -> Result<Ticket> {
         Ok(self.change(DatasetState::claim).await?.1)
     }
 
@@ -211,7 +211,7 @@ impl DatasetHandle<'_> {
     }
 
     /// Says whether a check brought an update, and writes nothing.
-    pub async fn try_out(self, ticket: &Ticket, delivery: &Delivery) -> Result<Check> {
+    pub(crate) async fn try_out(self, ticket: &Ticket, delivery: &Delivery) -> Result<Check> {
         let (.., mut check) = self.plan_check(ticket, delivery).await?;
         if check.outcome == Outcome::Updated {
             check.outcome = Outcome::Available;

@@ -10,7 +10,7 @@ use crate::state::DatasetState;
 /// How a source's rows compare with those that it gave before.
 #[derive(Debug, Default)]
 pub(super) struct Screening {
-    pub reason_to_wait: Option<String>,
+    pub(crate) reason_to_wait: Option<String>,
     /// The dataset's baseline, should the rows go live.
     pub baseline: Option<ContentDigest>,
 }

@@ -94,7 +94,7 @@ impl Source {
     }
 
     /// Says which of several addresses an error is about.
-    pub fn at_url(&self, position: usize, error: Error) -> Error {
+    pub(crate) fn at_url(&self, position: usize, error: Error) -> Error {
         match self.urls.len() {
             0 | 1 => error,
             count => error.at(format_args!("Address {} of {count}", position + 1)),

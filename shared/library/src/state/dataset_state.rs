@@ -36,7 +36,7 @@ pub struct Summary {
     pub draft: Option<DraftSummary>,
     pub source: Option<Source>,
     pub last_check: Option<Check>,
-    pub next_check_at: Option<Millis>,
+    pub(crate) next_check_at: Option<Millis>,
     /// How many checks in a row have failed.
     pub failures: u32,
     pub overdue: bool,
@@ -73,7 +73,7 @@ impl DatasetState {
         self.dataset.is_some() || self.status.source.is_some() || self.status.draft.is_some()
     }
 
-    pub fn must_exist(&self) -> Result<()> {
+    pub(crate) fn must_exist(&self) -> Result<()> {
         if self.exists() { Ok(()) } else { Err(dataset_not_found(self.name())) }
     }
 

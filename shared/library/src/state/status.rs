@@ -99,14 +99,14 @@ pub enum Outcome {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Validator {
     pub etag: Option<String>,
-    pub last_modified: Option<String>,
+    pub(crate) last_modified: Option<String>,
     /// The digest of the address that gave them, after redirects. They mean nothing at another.
     pub address: Option<Digest>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Trouble {
+pub(crate) enum Trouble {
     Failed,
     Overdue,
     Waiting,

@@ -18,15 +18,15 @@ impl DatasetState {
         self.status.source.as_ref().filter(|_| !self.is_retired())
     }
 
-    pub fn next_check_at(&self) -> Option<Millis> {
+    pub(crate) fn next_check_at(&self) -> Option<Millis> {
         self.active_source().filter(|source| !source.is_pushed()).map(|_| self.status.next_check_at)
     }
 
-    pub fn is_due(&self) -> bool {
+    pub(crate) fn is_due(&self) -> bool {
         self.next_check_at().is_some_and(|at| at <= self.now)
     }
 
-    pub fn is_overdue(&self) -> bool {
+    pub(crate) fn is_overdue(&self) -> bool {
         let Some(source) = self.active_source() else { return false };
         let (every, status) = (source.every.0, &self.status);
         let deadline =
@@ -41,7 +41,7 @@ impl DatasetState {
         self.dataset.as_ref().map(|dataset| dataset.as_of).max(self.status.confirmed_at)
     }
 
-    pub fn troubles(&self) -> Vec<Trouble> {
+    pub(crate) fn troubles(&self) -> Vec<Trouble> {
         let signs = [
             (Trouble::Failed, self.status.failures > 0),
             (Trouble::Overdue, self.is_overdue()),

@@ -1,6 +1,6 @@
 //! Checks of the limits on stored data. They refuse growth, never a read or a delete.
 
-use super::{
+use super::values::{
     MAX_COLUMN_LIST_BYTES, MAX_COLUMNS, MAX_DOCUMENT_BYTES, MAX_KEYS, MAX_NAME_CHARS,
     MAX_RECORD_BYTES, MAX_ROWS, MAX_TABLES, MAX_TABLES_AT_ONCE, MAX_VALUE_BYTES,
 };
@@ -11,7 +11,7 @@ use crate::error::{Kind, Result};
 pub struct Limits {
     pub tables: u64,
     pub record_bytes: usize,
-    pub nested_cells: bool,
+    pub(crate) nested_cells: bool,
 }
 
 impl Limits {

@@ -60,7 +60,7 @@ impl Filter {
         Ok(())
     }
 
-    pub fn searches(&self) -> bool {
+    pub(crate) fn searches(&self) -> bool {
         !self.search.trim().is_empty()
     }
 

@@ -100,7 +100,7 @@ impl<'a> Value<'a> {
     }
 
     /// The canonical JSON that [`Value::of`] reads back.
-    pub fn to_cell(&self) -> Option<String> {
+    pub(crate) fn to_cell(&self) -> Option<String> {
         match self {
             Self::Text(text) => Some(json::string(&text.exact)),
             Self::Null => Some("null".to_owned()),

@@ -17,11 +17,11 @@ use crate::table::{Base, Entry, Head, RecordItem, TableView};
 
 pub(super) struct Checked {
     pub id: ChannelDigest,
-    pub findings: Verdict,
+    pub(crate) findings: Verdict,
     /// The generations that it owns.
-    pub owned: Vec<Allocation>,
+    pub(crate) owned: Vec<Allocation>,
     /// Whether something seemed wrong, but the project changed while it was read.
-    pub was_changing: bool,
+    pub(crate) was_changing: bool,
 }
 
 /// What a project's own partition holds.

@@ -25,11 +25,11 @@ pub(crate) struct ProjectCommit {
     /// Deletes the retention that has owned the new generations until now.
     pub release: Option<Write>,
     /// Whether to keep an undo point even if nothing is replaced.
-    pub is_always_undoable: bool,
+    pub(crate) is_always_undoable: bool,
     /// Whether undoing it can keep what is written afterwards.
-    pub is_reversible: bool,
+    pub(crate) is_reversible: bool,
     /// How many tables the project may have, if more than its usual limit.
-    pub tables_allowed: u64,
+    pub(crate) tables_allowed: u64,
     pub writes: Vec<Write>,
 }
 
@@ -43,7 +43,7 @@ pub(crate) struct HeadChange {
 /// A commit that was applied.
 pub(crate) struct Committed {
     /// There is none unless it replaced something.
-    pub undo_point: Option<UndoPointId>,
+    pub(crate) undo_point: Option<UndoPointId>,
 }
 
 impl ProjectCommit {

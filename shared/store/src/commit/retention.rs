@@ -18,7 +18,7 @@ use crate::store::Store;
 pub(crate) struct Retention {
     /// It starts with the time, so ids sort by age.
     pub id: String,
-    pub due_at: Millis,
+    pub(crate) due_at: Millis,
     /// Set by the sweeper before it deletes anything. From then on no commit can use it.
     pub claimed: bool,
     /// What it owns, apart from its undo point's.

@@ -16,11 +16,11 @@ pub(crate) struct KeyValue {
     /// The value, as canonical JSON.
     pub json: String,
     /// Lets a writer whose reply was lost recognise its own write.
-    pub write_id: Digest,
+    pub(crate) write_id: Digest,
     /// False for a migrated key, which can also be found by the name that it had before Firebase
     /// escaped it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub made_here: bool,
+    pub(crate) made_here: bool,
 }
 
 impl KeyValue {

@@ -14,7 +14,7 @@ pub(super) struct KeyWrite {
     pub operation: Operation,
     /// What its sender may do. They travel with the write, since only the queue's leader finds out
     /// whether it creates the key or updates it.
-    pub rights: Rights,
+    pub(crate) rights: Rights,
 }
 
 #[derive(Serialize, Deserialize)]

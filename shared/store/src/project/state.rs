@@ -70,7 +70,7 @@ pub struct KeySet {
 }
 
 impl KeySet {
-    pub fn allocation(self) -> Allocation {
+    pub(crate) fn allocation(self) -> Allocation {
         Allocation { generation: self.generation, blocks: 0 }
     }
 }
@@ -104,7 +104,7 @@ impl ProjectState {
     }
 
     /// Makes a write of the Project item depend on the rules being as they were read.
-    pub fn guard_rules(&self, write: Write) -> Write {
+    pub(crate) fn guard_rules(&self, write: Write) -> Write {
         write
             .only_if("attribute_not_exists(#rules) OR #rules = :was_rules")
             .with(":was_rules", &self.rules)
@@ -113,7 +113,7 @@ impl ProjectState {
     /// Other names under which Firebase may have kept a key or table, the likeliest first. It could
     /// not hold `$#[]/`, and until June 2020 it could not hold `.` either. Only a key or table that
     /// was migrated answers to one of these, and not one that was made here.
-    pub fn other_spellings(&self, name: &str) -> Vec<String> {
+    pub(crate) fn other_spellings(&self, name: &str) -> Vec<String> {
         if self.origin != Some(Origin::Firebase) {
             return Vec::new();
         }

@@ -45,14 +45,14 @@ impl Ticket {
 #[serde(default)]
 pub(super) struct Progress {
     /// No write up to this ticket can be applied from now on.
-    pub decided: Ticket,
+    pub(crate) decided: Ticket,
     /// The last commit's last ticket, which names its Receipt.
-    pub committed: Ticket,
+    pub(crate) committed: Ticket,
     /// The commits up to this ticket are wholly visible. A transaction's items show one by one, so
     /// a writer that trusted its Receipt sooner could answer before its record can be read.
-    pub visible: Ticket,
+    pub(crate) visible: Ticket,
     /// Until when one instance leads.
-    pub lease: Millis,
+    pub(crate) lease: Millis,
 }
 
 /// The Pending item. It never changes, so its put may be repeated or arrive late.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 /// All that must be deleted to be rid of a generation: its partition, and this many blocks, which
 /// have a partition each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Allocation {
+pub(crate) struct Allocation {
     pub generation: Generation,
     pub blocks: u32,
 }

@@ -90,7 +90,7 @@ pub fn own_block(generation: Generation, part: u32) -> Key {
     new("block", format!("{generation}#{part}"), "block")
 }
 
-pub fn library_block(checksum: Digest) -> Key {
+pub(crate) fn library_block(checksum: Digest) -> Key {
     new("content", checksum, "block")
 }
 
@@ -116,7 +116,7 @@ pub fn manifest() -> Key {
 }
 
 /// What the migration has brought over of a dataset or the manifest.
-pub fn library_ledger(of: &Key) -> Key {
+pub(crate) fn library_ledger(of: &Key) -> Key {
     Key { partition: of.partition.clone(), sort: "migrated".into() }
 }
 

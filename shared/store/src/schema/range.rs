@@ -9,7 +9,7 @@ pub fn heads(project: ChannelDigest) -> Range {
     Range(key::new("project", project, "table#"))
 }
 
-pub fn retentions(project: ChannelDigest) -> Range {
+pub(crate) fn retentions(project: ChannelDigest) -> Range {
     Range(key::new("project", project, "spare#"))
 }
 
@@ -17,11 +17,11 @@ pub fn ledger(project: ChannelDigest) -> Range {
     Range(key::new("project", project, "ledger#"))
 }
 
-pub fn inbox(project: ChannelDigest) -> Range {
+pub(crate) fn inbox(project: ChannelDigest) -> Range {
     Range(key::new("inbox", project, ""))
 }
 
-pub fn queues(project: ChannelDigest) -> Range {
+pub(crate) fn queues(project: ChannelDigest) -> Range {
     Range(key::new("queues", project, ""))
 }
 

@@ -55,7 +55,7 @@ impl EncodedTable {
     }
 
     /// The items to write, and the table that they make.
-    pub fn into_items(self, generation: Generation) -> Result<(Vec<Item>, StagedTable)> {
+    pub(crate) fn into_items(self, generation: Generation) -> Result<(Vec<Item>, StagedTable)> {
         let (blocks, mut items) = (self.blocks(), Vec::new());
         let mut base = Base::Empty;
         if let Some(encoded) = self.encoded {
@@ -80,7 +80,7 @@ impl EncodedTable {
 
 /// A generation that is written, and that no head points to yet.
 #[derive(Debug, Clone)]
-pub struct StagedTable {
+pub(crate) struct StagedTable {
     pub generation: Generation,
     pub base: Base,
     pub columns: Vec<String>,
@@ -89,12 +89,12 @@ pub struct StagedTable {
 }
 
 impl StagedTable {
-    pub fn named(&self, name: &str) -> Result<NewTable> {
+    pub(crate) fn named(&self, name: &str) -> Result<NewTable> {
         self.with_columns(name, &self.columns)
     }
 
     /// The same, for a table that has gained columns since it was staged.
-    pub fn with_columns(&self, name: &str, columns: &[String]) -> Result<NewTable> {
+    pub(crate) fn with_columns(&self, name: &str, columns: &[String]) -> Result<NewTable> {
         let in_snapshot =
             |column: &String| self.base != Base::Empty && self.columns.contains(column);
         let added = columns.iter().filter(|column| !in_snapshot(column)).cloned().collect();

@@ -34,18 +34,18 @@ pub struct Head {
     /// real figures.
     pub last_id: u64,
     pub rows: u64,
-    pub has_overlay: bool,
+    pub(crate) has_overlay: bool,
     /// The changes that led up to `revision`.
     pub(super) changes: ChangeLog,
     /// Until when record writes must wait, so that a bulk action can finish.
-    pub lease: Millis,
+    pub(crate) lease: Millis,
     /// Until when record writes join the table's queue without trying alone first.
     #[serde(default)]
     pub queue_until: Millis,
     /// False for a migrated table, which can also be found by the name that it had before Firebase
     /// escaped it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub made_here: bool,
+    pub(crate) made_here: bool,
     #[serde(flatten)]
     pub unknown: UnknownFields,
 }
@@ -68,7 +68,7 @@ pub enum Base {
 }
 
 impl Head {
-    pub fn is_following(&self) -> bool {
+    pub(crate) fn is_following(&self) -> bool {
         matches!(self.base, Base::Following { .. })
     }
 
@@ -77,12 +77,12 @@ impl Head {
     }
 
     /// The changes that the head still lists, oldest first.
-    pub fn recent_changes(&self) -> Vec<Change> {
+    pub(crate) fn recent_changes(&self) -> Vec<Change> {
         self.changes.changes(self.revision)
     }
 
     /// The changes so recent that a reader may see this head before the rest of their transactions.
-    pub fn changes_landing(&self, now: Millis) -> Vec<Change> {
+    pub(crate) fn changes_landing(&self, now: Millis) -> Vec<Change> {
         let mut changes = self.recent_changes();
         changes.retain(|change| change.at + TIME_TO_LAND > now);
         changes
@@ -94,7 +94,7 @@ impl Head {
     }
 
     /// Every change after a revision, unless the head no longer lists them all.
-    pub fn changes_since(&self, revision: u64) -> Option<Vec<Change>> {
+    pub(crate) fn changes_since(&self, revision: u64) -> Option<Vec<Change>> {
         let mut changes = self.recent_changes();
         changes.retain(|change| change.revision > revision);
         (revision.checked_add(changes.len() as u64) == Some(self.revision)).then_some(changes)
@@ -109,7 +109,7 @@ impl Head {
 
     /// Changes when the table's ids come to mean other rows. The first write to a library table
     /// keeps it, and deleting that table and adding it again does not.
-    pub fn rows_digest(&self, dataset: Option<&Dataset>) -> Digest {
+    pub(crate) fn rows_digest(&self, dataset: Option<&Dataset>) -> Digest {
         let content = match (self.base, dataset) {
             (Base::Following { .. }, Some(dataset)) => dataset.content,
             (Base::Pinned(content), _) => content,
@@ -136,20 +136,20 @@ impl Head {
 
     /// Prepares an old head for an undo to put back. Its revision becomes higher than both its own and
     /// the current head's, so that no cached overlay or cursor is mistaken for one of the restored table.
-    pub fn restored_over(mut self, current: Option<&Head>, now: Millis) -> Self {
+    pub(crate) fn restored_over(mut self, current: Option<&Head>, now: Millis) -> Self {
         self.revision = 1 + self.revision.max(current.map_or(0, |head| head.revision));
         self.changes = ChangeLog::beginning(now.max(self.changed_at()));
         self
     }
 
     /// This head, ready to take the place of another under the same name.
-    pub fn succeeding(mut self, old: Option<&Head>) -> Self {
+    pub(crate) fn succeeding(mut self, old: Option<&Head>) -> Self {
         old.iter().for_each(|old| self.unknown.inherit(&old.unknown));
         self
     }
 
     /// What the sweeper must delete once nothing points to this head.
-    pub fn allocation(&self) -> Allocation {
+    pub(crate) fn allocation(&self) -> Allocation {
         let blocks = if let Base::Own { blocks } = self.base { blocks } else { 0 };
         Allocation { generation: self.generation, blocks }
     }
@@ -188,14 +188,14 @@ impl Revisions for Head {
 
 /// The first head of a generation, and the item of its metadata if it needs one.
 #[derive(Debug, Clone)]
-pub struct NewTable {
+pub(crate) struct NewTable {
     pub head: Head,
     pub metadata: Option<Item>,
 }
 
 impl NewTable {
     /// `columns` are those that `base` lacks. Set the head's `rows` and `last_id` to match `base`.
-    pub fn new(
+    pub(crate) fn new(
         name: &str,
         generation: Generation,
         base: Base,

@@ -150,7 +150,7 @@ impl TableView {
         head
     }
 
-    pub fn snapshot_contains(&self, id: u64) -> bool {
+    pub(crate) fn snapshot_contains(&self, id: u64) -> bool {
         self.base.as_ref().is_some_and(|base| base.snapshot.contains(id))
     }
 
@@ -165,7 +165,7 @@ impl TableView {
 
     /// Every record, to make the next generation from. Gives nothing if the records that it finds
     /// are older or newer than the head.
-    pub async fn read_to_replace(&self) -> Result<Option<Grid>> {
+    pub(crate) async fn read_to_replace(&self) -> Result<Option<Grid>> {
         let (rows, ()) = futures::try_join!(
             self.read(Select::All),
             history::wait_until_listed(&self.store, &self.head)

@@ -13,13 +13,13 @@ use datablock_functions::api;
 use datablock_tests::Stack;
 use process::{Measured, Runner};
 
+use crate::context::Context;
+use crate::functions;
 use crate::report::{Section, Table, number};
-use crate::{Context, functions};
 
 const DEADLINE_SECONDS: f64 = 25.0;
 const MB_FOR_A_CORE: f64 = 1_769.0;
-/// Requests that take less than this of their memory and their time share a line.
-const LIGHT_SHARE: f64 = 0.2;
+const LINES_SHOWN: usize = 3;
 
 pub(crate) async fn run(context: &Context) -> Result<Section> {
     let stack = Stack::start().await;
@@ -32,14 +32,14 @@ pub(crate) async fn run(context: &Context) -> Result<Section> {
     excessive::send_all(&mut runner, &stack, &wide).await?;
     ensure!(runner.surprises.is_empty(), "{}", runner.surprises.join("\n"));
 
-    let (sizes, mut misses) = (functions::memory_sizes()?, Vec::new());
-    let mut section = Section::default();
-    for (title, all) in [("Legal request", legal), ("Past a limit", runner.take())] {
-        let lines: Vec<Line> =
-            all.into_iter().map(|it| Line::of(it, &sizes)).collect::<Result<_>>()?;
-        misses.extend(lines.iter().filter(|line| line.share() > 1.0).map(Line::label));
-        section = section.with(table(title, lines));
-    }
+    let sizes = functions::memory_sizes()?;
+    let all = legal.into_iter().chain(runner.take()).map(|it| Line::of(it, &sizes));
+    let mut lines: Vec<Line> = all.collect::<Result<_>>()?;
+    lines.sort_by(|a, b| b.share().total_cmp(&a.share()));
+    let misses: Vec<_> = lines.iter().filter(|line| line.share() > 1.0).map(Line::label).collect();
+    let section = Section::default()
+        .with(table(lines.iter().take(LINES_SHOWN)))
+        .file("benchmark/heaviest.csv", table(lines.iter()).to_csv()?);
     Ok(section.with(match misses.is_empty() {
         true => "None took more than its memory, or passed the deadline.".to_owned(),
         false => format!("**Over its memory or its time:** {}.", misses.join("; ")),
@@ -74,36 +74,23 @@ impl Line {
     }
 }
 
-/// A request that was sent to several routes is shown by its worst.
-fn table(title: &str, mut lines: Vec<Line>) -> Table<6> {
+fn table<'a>(lines: impl Iterator<Item = &'a Line>) -> Table<7> {
     let mut table = Table::new([
-        title,
+        "Request",
+        "Legal",
         "Answer",
         "Peak MB:",
         "Given MB:",
         "Processor seconds:",
         "Seconds at its share:",
     ]);
-    lines.sort_by(|a, b| b.share().total_cmp(&a.share()));
-    let mut row = |label: String, line: &Line| {
-        let Measured { answer, megabytes, processor_seconds, .. } = &line.measured;
+    for line in lines {
+        let Measured { answer, megabytes, processor_seconds, is_legal, .. } = &line.measured;
         let [peak, given, processor, seconds] =
             [*megabytes, line.given_megabytes, *processor_seconds, line.seconds_at_its_share()]
                 .map(number);
-        table.row([label, answer.clone(), peak, given, processor, seconds]);
-    };
-    let (mut shown, mut light) = (Vec::new(), Vec::new());
-    for line in &lines {
-        let Measured { about, is_legal, .. } = line.measured;
-        if is_legal && line.share() < LIGHT_SHARE {
-            light.push(line);
-        } else if is_legal || !shown.contains(&about) {
-            shown.push(about);
-            row(line.label(), line);
-        }
-    }
-    if let Some(worst) = light.first() {
-        row(format!("The heaviest of {} others: {}", light.len(), worst.label()), worst);
+        let legal = if *is_legal { "yes" } else { "no" }.to_owned();
+        table.row([line.label(), legal, answer.clone(), peak, given, processor, seconds]);
     }
     table
 }

@@ -16,7 +16,7 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use crate::Context;
+use crate::context::Context;
 
 const TICKS_A_SECOND: f64 = 100.0;
 /// A larger body is gzipped, as it would have to be to pass through Lambda.

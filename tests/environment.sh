@@ -6,12 +6,20 @@ export AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test AWS_REGION=us-east-1
 export AWS_EC2_METADATA_DISABLED=true
 unset AWS_PROFILE AWS_SESSION_TOKEN
 
+# Naming the targets spares an empty test harness for each Lambda binary.
+# shellcheck disable=SC2034
+RUST_TESTS=(--lib --bin xtask --test '*')
+
+# Python compiles the few modules that it uses and keeps them, which is quicker than pip compiling all.
+unset PYTHONDONTWRITEBYTECODE
+
 # Installs a requirements file into .tools/NAME, unless it is there already, and puts it on the path.
 use_python_tools() {
     local folder=$PWD/.tools/$1 requirements=$2
     if ! cmp --silent "$requirements" "$folder/requirements.txt"; then
         python3 -m venv --clear "$folder"
-        "$folder/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"
+        "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+            --requirement "$requirements"
         cp "$requirements" "$folder/requirements.txt"
     fi
     PATH=$folder/bin:$PATH

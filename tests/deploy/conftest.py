@@ -5,7 +5,6 @@ import time
 
 import pytest
 from aws.network import free_port
-from aws.runtime import ARCHITECTURE
 from aws.template import BUILD, REGION, ROOT
 from stack import ENGINE, running_engine
 
@@ -48,9 +47,9 @@ def sam(sam_environment):
 
 
 @pytest.fixture(scope="session")
-def build(request, sam):
+def build(request):
     if not request.config.getoption("--no-build"):
-        sam("build", "--parameter-overrides", f"Architecture={ARCHITECTURE}")
+        subprocess.run([ROOT / "tests/deploy/build"], check=True)
     return BUILD
 
 

@@ -1,5 +1,6 @@
 """The storage tests again, on a second engine that shares no code with the embedded one."""
 
+import gc
 import logging
 import subprocess
 import threading
@@ -18,7 +19,13 @@ def test_the_storage_tests_pass_on_moto():
     env = {**ENV, "AWS_ENDPOINT_URL_DYNAMODB": f"http://127.0.0.1:{moto.port}"}
     # Moto reports a fixed consumed capacity.
     command = ["cargo", "test", "--workspace", "--test", "storage", "--", "--skip", "capacity"]
+    if "DATABLOCK_SAMPLES" in ENV:
+        command.append("--include-ignored")
+    # Moto copies its table for each write of a transaction, which keeps the collector busy.
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
     try:
         assert subprocess.run(command, cwd=ROOT, env=env, check=False).returncode == 0
     finally:
         moto.shutdown()
+        gc.set_threshold(*usual)

@@ -626,6 +626,20 @@ Resources:
               Resource: [!GetAtt Table.Arn]
         - !Ref ReadSecret
 
+  PreviewConversion:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: preview_conversion}}
+    Properties:
+      MemorySize: 1024
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/datablock_storage/{channel_id}/preview_conversion"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:UpdateItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
   DeleteColumn:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: delete_column}}

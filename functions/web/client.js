@@ -1,13 +1,16 @@
 // Datablock's browser client. It has the functions and callbacks of App Lab's own storage client,
 // and each also returns a promise.
 
+import { DatablockError, failedBecause } from "./assets/client/errors.js";
 import { watchRecords } from "./assets/client/feed.js";
+import { mayBeRounded, stringify, withStoredDigits } from "./assets/client/json.js";
 import { cellOf, Project } from "./assets/client/project.js";
 
 export { initBlocks } from "./assets/client/blocks.js";
-export { DatablockError } from "./assets/client/connection.js";
+export { DatablockError } from "./assets/client/errors.js";
 
-/** @import {DatablockError, Token} from "./assets/client/connection.js" */
+/** @import {Token} from "./assets/client/connection.js" */
+
 /** @import {Cell, ChangeType, Condition, Fields, Manifest, Page, Query, Row} from "./assets/client/types.js" */
 
 /** @template [T=void] @typedef {(value: T) => void} Done */
@@ -55,12 +58,22 @@ export function initDatablockStorage(options) {
     },
 
     /** @param {string} key @param {unknown} value @param {Done} [onSuccess] @param {Failed} [onError] */
-    setKeyValue: (key, value, onSuccess, onError) =>
-      write("set_key_value", { key, value: JSON.stringify(value) ?? "null" }, onSuccess, onError),
+    setKeyValue(key, value, onSuccess, onError) {
+      const stored = () => project.callExact("get_key_value", { key });
+      const saved = writeBack(value, stored, (json) =>
+        project.call("set_key_value", { key, value: json ?? "null" }),
+      );
+      return notify(saved.then(nothing), onSuccess, onError);
+    },
 
     /** @param {string} key @param {number} [by] @param {Done<number>} [onSuccess] @param {Failed} [onError] */
     incrementKeyValue(key, by, onSuccess, onError) {
-      const total = project.call("increment_key_value", { key, by }).then((reply) => reply.value);
+      // JSON would send NaN as null, which counts as 1.
+      const isSendable = typeof by !== "number" || Number.isFinite(by);
+      const reply = isSendable
+        ? project.call("increment_key_value", { key, by })
+        : Promise.reject(new DatablockError(`A key cannot be increased by ${by}.`, "BAD_REQUEST"));
+      const total = reply.then(({ value }) => value);
       return notify(total, onSuccess, onError);
     },
 
@@ -83,7 +96,7 @@ export function initDatablockStorage(options) {
 
     /** @param {string} table_name @param {Fields} record @param {Done<Row>} [onSuccess] @param {Failed} [onError] */
     createRecord(table_name, record, onSuccess, onError) {
-      const params = { table_name, record_json: JSON.stringify(record) };
+      const params = { table_name, record_json: stringify(record) };
       return notify(project.call("create_record", params), onSuccess, onError);
     },
 
@@ -97,10 +110,15 @@ export function initDatablockStorage(options) {
 
     /** @param {string} table_name @param {Row} record @param {(record: Row | null, success: boolean) => void} [onSuccess] @param {Failed} [onError] */
     updateRecord(table_name, record, onSuccess, onError) {
-      const params = { table_name, record_id: record.id, record_json: JSON.stringify(record) };
+      const record_id = record.id;
+      const query = { table_name, where: [["id", "=", Number(record_id)]] };
+      const stored = async () => (await project.callExact("query_records", query)).records[0];
+      const saved = writeBack(record, stored, (record_json) =>
+        project.call("update_record", { table_name, record_id, record_json }),
+      );
       /** @type {Done<Row | null> | undefined} */
-      const done = onSuccess && ((saved) => onSuccess(saved, saved !== null));
-      return notify(project.call("update_record", params), done, onError);
+      const done = onSuccess && ((row) => onSuccess(row, row !== null));
+      return notify(saved, done, onError);
     },
 
     /** @param {string} table_name @param {{id: number}} record @param {Done<boolean>} [onSuccess] @param {Failed} [onError] */
@@ -183,7 +201,24 @@ export function initDatablockStorage(options) {
 const nothing = () => undefined;
 
 /** @param {object | string} value */
-const asJson = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+const asJson = (value) => (typeof value === "string" ? value : stringify(value));
+
+/**
+ * An app reads a long whole number rounded, and would write it back so. Only a value that may hold
+ * one waits for what is stored.
+ * @template T
+ * @param {unknown} value @param {() => Promise<unknown>} readStored
+ * @param {(json: string) => Promise<T>} send
+ */
+async function writeBack(value, readStored, send) {
+  const json = stringify(value);
+  if (!mayBeRounded(value)) return send(json);
+  // A caller who may not read it cannot have rounded it.
+  const stored = await readStored().catch((error) => {
+    if (error.status !== 401 && error.status !== 403) throw error;
+  });
+  return send(stringify(withStoredDigits(value, stored)));
+}
 
 /**
  * Passes the outcome to whichever callbacks there are, and returns the promise as well.
@@ -202,9 +237,14 @@ function notify(outcome, onSuccess, onError) {
 async function readMatching(project, table_name, terms) {
   const wanted = Object.entries(terms);
   const where = wanted
+    .filter(([, v]) => !mayBeRounded(v))
     .filter(([, v]) => v === null || Number.isFinite(v) || /string|boolean/.test(typeof v))
     .slice(0, MAX_CONDITIONS)
     .map(([column, value]) => /** @type {Condition} */ ([column, "=", value]));
-  const records = await project.readAll({ table_name, where });
+  const records = await project.readAll({ table_name, where }).catch((error) => {
+    // In App Lab, no record matches a term on a column that is not there.
+    if (failedBecause(error, "COLUMN_NOT_FOUND")) return [];
+    throw error;
+  });
   return records.filter((row) => wanted.every(([column, value]) => cellOf(row, column) === value));
 }

@@ -259,3 +259,41 @@ def test_blocks_refuse_the_601st_call_in_a_minute_without_sending_it(page):
         return [sent, warnings.length];
     """
     assert run(page, script) == [600, 1]
+
+
+def test_a_long_whole_number_survives_an_edit_beside_it(project, page):
+    long = 9007199254740993
+    project.call("create_record", table_name="t", record_json={"code": long, "n": 1})
+    project.call("set_key_value", key="k", value={"codes": [long, 1], "n": 1})
+    project.call("set_key_value", key="count", value=long)
+    script = """
+        const [record] = await storage.readRecords("t");
+        await storage.updateRecord("t", { ...record, n: 2 });
+        const { codes } = await storage.getKeyValue("k");
+        await storage.setKeyValue("k", { codes: codes.reverse(), n: 2 });
+        await storage.incrementKeyValue("count", 2);
+        await storage.createRecord("t", { code: 9007199254740995n });
+        const found = await storage.readRecords("t", { code: record.code });
+        const added = storage.updateRecord("t", { ...record, code: record.code + 2 });
+        return [found.length, await added.catch((error) => error.msg)];"""
+    found, refusal = run(page, script)
+    assert found == 1 and str(long) in refusal
+    assert project.records("t") == [{"id": 1, "code": long, "n": 2}, {"id": 2, "code": long + 2}]
+    assert project.call("get_key_values") == {"k": {"codes": [1, long], "n": 2}, "count": long + 2}
+
+
+def test_a_query_that_cannot_be_understood_is_refused_but_read_records_is_lenient(project, page):
+    project.import_csv("t", "n\n1\n")
+    script = """
+        const queries = [
+            { orderBy: "n" }, { filter: [] }, { order_by: "nn" },
+            { where: [["n", "=", undefined]] }, { where: [["n", ">", NaN]] },
+        ];
+        const refusals = queries.map((query) => storage.queryRecords("t", query));
+        refusals.push(storage.incrementKeyValue("k", NaN));
+        const messages = await Promise.all(refusals.map((it) => it.catch((error) => error.msg)));
+        return [messages, await storage.readRecords("t", { nn: 1 })];"""
+    messages, records = run(page, script)
+    for message, word in zip(messages, ["orderBy", "filter", "nn", "undefined", "NaN", "NaN"]):
+        assert isinstance(message, str) and word in message
+    assert records == []

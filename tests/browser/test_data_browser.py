@@ -135,7 +135,7 @@ def test_markup_stays_text(project, visit):
     injected = page.locator("b, img[src=x], a[href^=javascript]")
 
     expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
-    expect(page.get_by_role("columnheader").nth(1)).to_have_text(MARKUP)
+    expect(page.get_by_role("columnheader").nth(1).locator(".sort")).to_have_text(MARKUP)
     expect(column(page, 0)).to_contain_text([MARKUP])
     expect(injected).to_have_count(0)
 
@@ -254,7 +254,8 @@ def test_refusals_are_explained_and_the_history_outlives_the_page(project, visit
     project.import_csv("pets", PETS)
     page = visit(project.link())
     choose(page, "Column name", "Convert to numbers")
-    expect(page.locator(".toast.bad")).to_contain_text("Rex")
+    expect(page.get_by_role("dialog")).to_contain_text("Rex")
+    confirm(page, "Cancel")
 
     choose(page, "Column name", "Rename")
     page.keyboard.type("kind\n")

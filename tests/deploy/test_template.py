@@ -85,3 +85,9 @@ def test_no_binary_needs_a_newer_glibc_than_the_runtime_has(build):
     for function in FUNCTIONS.values():
         versions = re.findall(rb"GLIBC_(\d+)\.(\d+)", function.binary.read_bytes())
         assert max((int(major), int(minor)) for major, minor in versions) <= RUNTIME_GLIBC
+
+
+def test_only_the_functions_that_answer_queries_link_the_reading_of_columns(build):
+    """Dates and collation are reached only through it, and it alone holds the names of the days."""
+    readers = {name for name, it in FUNCTIONS.items() if b"wednesday" in it.binary.read_bytes()}
+    assert readers == {"draw_chart", "graphql", "query_dataset", "query_records"}

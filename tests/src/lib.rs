@@ -23,3 +23,14 @@ pub fn sample(name: &str) -> PathBuf {
 pub fn openapi() -> serde_json::Value {
     serde_json::from_str(include_str!("../../functions/web/openapi.json")).expect("it is JSON")
 }
+
+/// Those of some parameters that a route takes, for sending one set of them to many routes.
+pub fn taken_by(route: &str, mut params: serde_json::Value) -> serde_json::Value {
+    let endpoint =
+        datablock_functions::api::endpoints().find(|it| it.route.name == route).expect("a route");
+    let names = datablock_model::json::field_names(
+        (endpoint.signature)(&mut Default::default()).params.as_value(),
+    );
+    params.as_object_mut().into_iter().for_each(|all| all.retain(|name, _| names.contains(name)));
+    params
+}

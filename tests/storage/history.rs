@@ -133,7 +133,7 @@ async fn history_lasts_seven_days_through_column_actions_and_sweeps() {
     survey.delete(2).await;
     survey.rename("a", "c").await;
     survey.owner("delete_column", json!({"column_name": "b"})).await;
-    survey.owner("import_nested", json!({"tables": {"t": [{"c": 4}]}})).await;
+    survey.0.ok("import_nested", json!({"tables": {"t": [{"c": 4}]}})).await;
     survey.wait(6 * DAY);
     survey.0.stack.store.sweep().await.unwrap();
     assert_eq!(survey.restore(0).await, 1);

@@ -1,6 +1,7 @@
 //! Requests that would take far more work than their size. These check what is answered, and the
 //! benchmark's part `heaviest` what it takes.
 
+use datablock_model::typed::TypedGrid;
 use std::time::Duration;
 
 use datablock_dynamo::Write;
@@ -94,10 +95,11 @@ async fn loops_over_a_table_stop_at_the_deadline() {
         (Origin::of_version(ContentDigest::default()), Deadline::NONE.within(Duration::ZERO));
     let filters = [json!({"where": [["a", "<", 2]]}), json!({"search": "1"})];
     let mut stops = vec![csv::write(&grid, passed).map(drop)];
+    let grid = TypedGrid::new(grid);
     for query in filters.iter().cloned().chain([json!({"order_by": "a"})]) {
         let query: Query = serde_json::from_value(query).unwrap();
-        assert!(query.page(&grid, &origin, Deadline::NONE).is_ok());
-        stops.push(query.page(&grid, &origin, passed).map(drop));
+        assert!(query.select(&grid, vec![0, 1], &origin, Deadline::NONE).is_ok());
+        stops.push(query.select(&grid, vec![0, 1], &origin, passed).map(drop));
     }
     for mut chart in filters {
         (chart["kind"], chart["x"]) = ("bar".into(), "a".into());

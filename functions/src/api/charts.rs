@@ -1,7 +1,10 @@
 //! Charts of a table.
 
+use std::sync::Arc;
+
+use datablock_model::Result;
 use datablock_model::query::Chart;
-use datablock_model::{Grid, Result};
+use datablock_model::typed::TypedGrid;
 use datablock_store::Select;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -16,6 +19,7 @@ routes! {
     /// Summarises one or two columns, and draws them as SVG.
     DRAW_CHART: POST draw_chart {
         effect: Read, caller: Owner, input: Json, memory: Table, uses: READ,
+        shown_as: BadRequest for [ColumnNotFound],
         example: r#"{"table_name": "pets", "kind": "bar", "x": "name"}"#,
     }
 }
@@ -35,8 +39,9 @@ async fn draw_chart(
 ) -> Result<Reply<Drawing>> {
     let needs = chart.needs()?;
     let table = call.project()?.table(&table_name).open().await?;
-    let render = |grid: &Grid| {
+    let render = |grid: &Arc<TypedGrid>| {
         Reply::json(&charts::draw(&chart, chart.summarise(grid, call.deadline())?, width)?)
     };
-    call.reply_from(&table, needs.as_deref().map_or(Select::All, Select::Only), render).await
+    let select = needs.as_deref().map_or(Select::All, Select::Only);
+    call.reply_at(table.version(), table.read_typed(select), render).await
 }

@@ -1,10 +1,12 @@
 //! A table's columns.
 
-use datablock_model::{ColumnType, ID, Result};
+use datablock_model::limits::MAX_MISFITS_SHOWN;
+use datablock_model::{ColumnType, Conversion, Grid, ID, Kind, Result, json, quoted};
 use datablock_store::Select;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::params::{Name, TableOrDataset};
 use super::undo::done_with_undo_point;
@@ -15,33 +17,45 @@ routes! {
     /// Gives one column's cells: `[]` for an absent column, and `null` for an absent table.
     GET_COLUMN: GET get_column {
         effect: Read, caller: Anyone, input: Query, memory: Table, uses: READ,
+        unknown_params: Ignore,
         overflow: Redirect,
         example: r#"{"table_name": "pets", "column_name": "age"}"#,
     }
     /// Gives the names of a table's columns.
     GET_COLUMNS_FOR_TABLE: GET get_columns_for_table {
         effect: Read, caller: Owner, input: Query, memory: Small, uses: GET,
+        unknown_params: Ignore,
         example: r#"{"table_name": "pets"}"#,
     }
     /// Appends a column unless it is present.
     ADD_COLUMN: POST add_column {
         effect: Write, caller: Owner, input: Json, memory: Small, uses: CREATE,
+        unknown_params: Ignore,
         example: r#"{"table_name": "pets", "column_name": "colour"}"#,
     }
     /// Renames a column in place. An absent old column appends the new one.
     RENAME_COLUMN: PUT rename_column {
         effect: Write, caller: Owner, input: Json, memory: Bulk, uses: STAGE,
+        unknown_params: Ignore,
         example: r#"{"table_name": "pets", "old_column_name": "age", "new_column_name": "years"}"#,
     }
     /// Converts a column's cells. One that cannot be converted refuses the whole action.
     COERCE_COLUMN: PUT coerce_column {
         effect: Write, caller: Owner, input: Json, memory: Bulk, uses: STAGE,
+        unknown_params: Ignore,
         shown_as: CannotConvertColumnType for [BadRequest, MaxRecordLengthExceeded, TableTooLarge],
         example: r#"{"table_name": "pets", "column_name": "age", "column_type": "string"}"#,
+    }
+    /// Lists the cells that `coerce_column` could not convert, and changes nothing.
+    PREVIEW_CONVERSION: GET preview_conversion {
+        effect: Read, caller: Owner, input: Query, memory: Table, uses: READ,
+        shown_as: BadRequest for [ColumnNotFound],
+        example: r#"{"table_name": "pets", "column_name": "name", "column_type": "number"}"#,
     }
     /// Deletes a column and its cells.
     DELETE_COLUMN: DELETE delete_column {
         effect: Write, caller: Owner, input: Json, memory: Bulk, uses: STAGE,
+        unknown_params: Ignore,
         example: r#"{"table_name": "pets", "column_name": "age"}"#,
     }
 }
@@ -94,6 +108,9 @@ pub struct CoerceColumn {
     table_name: Name,
     column_name: Name,
     column_type: ColumnType,
+    /// Makes the cells that cannot be converted `null`, instead of refusing.
+    #[serde(default)]
+    blank_misfits: bool,
 }
 
 async fn coerce_column(call: &Call, params: CoerceColumn) -> Result<Reply<bool>> {
@@ -101,9 +118,53 @@ async fn coerce_column(call: &Call, params: CoerceColumn) -> Result<Reply<bool>>
         call.project()?
             .table(&params.table_name)
             .columns()
-            .coerce(&params.column_name, params.column_type)
+            .coerce(&params.column_name, params.column_type, params.blank_misfits)
             .await?,
     )
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct PreviewConversion {
+    table_name: Name,
+    column_name: Name,
+    column_type: ColumnType,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Misfits {
+    /// How many cells cannot be converted.
+    total: usize,
+    /// The first of them.
+    cells: Vec<Misfit>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Misfit {
+    id: u64,
+    #[schemars(with = "Value")]
+    value: Box<RawValue>,
+}
+
+async fn preview_conversion(call: &Call, params: PreviewConversion) -> Result<Reply<Misfits>> {
+    let PreviewConversion { table_name, column_name: Name(name), column_type } = params;
+    let render = |grid: &Grid| {
+        let absent = || {
+            Kind::ColumnNotFound
+                .because(format!("The table has no column {} to convert.", quoted(&name)))
+        };
+        let column = grid.columns.get(&name).ok_or_else(absent)?;
+        let conversion = Conversion::default().settled_by(column, grid.ids.len());
+        let cells = grid.ids.iter().zip(column.cells()).filter_map(|(id, cell)| Some((*id, cell?)));
+        let misfits: Vec<_> =
+            cells.filter(|(_, cell)| conversion.apply(column_type, cell).is_none()).collect();
+        let shown = misfits
+            .iter()
+            .take(MAX_MISFITS_SHOWN)
+            .map(|&(id, cell)| Ok(Misfit { id, value: json::parse_stored(cell)? }));
+        Reply::json(&Misfits { total: misfits.len(), cells: shown.collect::<Result<_>>()? })
+    };
+    let table = call.project()?.table(&table_name).open().await?;
+    call.reply_from(&table, Select::Only(std::slice::from_ref(&name)), render).await
 }
 
 async fn delete_column(call: &Call, params: OneColumn) -> Result<Reply<bool>> {

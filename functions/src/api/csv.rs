@@ -18,6 +18,7 @@ routes! {
     /// Creates a table from CSV, or replaces its records and columns.
     IMPORT_CSV: POST import_csv {
         effect: Write, caller: Owner, input: Upload, memory: Bulk, uses: STAGE,
+        unknown_params: Ignore,
         shown_as: ImportFailed for [
             BadRequest, BodyTooLarge, MaxColumnsExceeded, MaxRecordLengthExceeded, MaxRowsExceeded,
             TableTooLarge
@@ -27,6 +28,7 @@ routes! {
     /// Gives a table as a CSV file.
     EXPORT_CSV: GET export_csv {
         effect: Read, caller: Owner, input: Query, memory: Table, uses: READ,
+        unknown_params: Ignore,
         overflow: Redirect,
         example: r#"{"table_name": "pets"}"#,
     }
@@ -40,6 +42,9 @@ routes! {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct PreviewCsv {
+    /// Not used. It is taken so that one set of parameters serves `import_csv` too.
+    #[serde(rename = "table_name")]
+    _table_name: Option<Name>,
     table_data_csv: String,
     /// As for `import_csv`.
     #[serde(default)]

@@ -7,6 +7,7 @@ use datablock_library::{
 };
 use datablock_model::limits::ROUTE_FETCH_TIMEOUT;
 use datablock_model::query::{Origin, Query};
+use datablock_model::typed::TypedGrid;
 use datablock_model::{Digest, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,7 @@ routes! {
     /// Gives a page of any version of a dataset, as `query_records` does of a table.
     QUERY_DATASET: POST query_dataset at "/library/query" {
         effect: Read, caller: Librarian, input: Json, memory: Table, uses: GET,
+        shown_as: BadRequest for [ColumnNotFound],
         example: r#"{"name": "Lakes"}"#,
     }
     /// Compares two versions of a dataset.
@@ -108,7 +110,13 @@ async fn query_dataset(call: &Call, params: QueryDataset) -> Result<Reply<Page>>
     query.needs()?;
     let dataset = Library::of(&call.store).dataset(&name);
     let content = dataset.content_of(&dataset.state().await?, version).await?;
-    let grid = Library::of(&call.store).read_content(Some(content)).await?;
+    let grid = match call.store.cache.get(content) {
+        Some(grid) => grid,
+        None => {
+            let grid = TypedGrid::new(Library::of(&call.store).read_content(Some(content)).await?);
+            call.store.cache.put(content, grid.weight(), grid)
+        }
+    };
     Reply::json(&Page::of(&grid, &Origin::of_version(content), &query, format, call.deadline())?)
 }
 

@@ -21,11 +21,13 @@ routes! {
     /// Sets a key to any JSON value. `null` deletes the key.
     SET_KEY_VALUE: POST set_key_value {
         effect: Write, caller: Anyone, input: Json, memory: Small, uses: COMMIT,
+        unknown_params: Ignore,
         example: r#"{"key": "score", "value": "8"}"#,
     }
     /// Gives a key's value, or `null`.
     GET_KEY_VALUE: GET get_key_value {
         effect: Read, caller: Anyone, input: Query, memory: Small, uses: GET,
+        unknown_params: Ignore,
         example: r#"{"key": "score"}"#,
     }
     /// Adds to a number, counting an absent key as 0.
@@ -36,17 +38,20 @@ routes! {
     /// Gives every key and its value, or with `limit` or `cursor` a page of them.
     GET_KEY_VALUES: GET get_key_values {
         effect: Read, caller: Owner, input: Query, memory: Table, uses: READ,
+        unknown_params: Ignore,
         overflow: Redirect,
     }
     /// Deletes a key. An absent key is fine.
     DELETE_KEY_VALUE: DELETE delete_key_value {
         effect: Write, caller: Owner, input: Json, memory: Small, uses: COMMIT,
+        unknown_params: Ignore,
         example: r#"{"key": "score"}"#,
     }
     /// Adds those of some keys that are absent.
     POPULATE_KEY_VALUES: PUT populate_key_values {
         effect: Write, caller: Owner, input: Upload, memory: Bulk,
         uses: &[BatchGetItem, PutItem, UpdateItem],
+        unknown_params: Ignore,
         is_no_op: are_populated,
         example: r#"{"key_values_json": "{\"score\": 0, \"level\": 1}"}"#,
     }
@@ -92,12 +97,12 @@ async fn get_key_value(call: &Call, params: OneKey) -> Result<Reply<Value>> {
 pub struct Increment {
     key: Name,
     /// 1 unless given.
-    by: Option<f64>,
+    by: Option<serde_json::Number>,
 }
 
 async fn increment_key_value(call: &Call, params: Increment) -> Result<Reply<Pair>> {
     let Name(key) = params.key;
-    let sum = call.project()?.keys().increment(&key, params.by.unwrap_or(1.0)).await?;
+    let sum = call.project()?.keys().increment(&key, params.by.unwrap_or(1.into())).await?;
     Pair::reply(key, &sum)
 }
 

@@ -14,11 +14,13 @@ routes! {
     /// Gives the library's manifest, with the true age of live datasets and retired ones hidden.
     GET_LIBRARY_MANIFEST: GET get_library_manifest {
         effect: Read, caller: Anyone, input: Query, memory: Table, uses: READ,
+        unknown_params: Ignore,
     }
     /// Replaces the library's manifest.
     SET_LIBRARY_MANIFEST: PUT set_library_manifest {
         effect: Write, caller: Librarian, input: Json, memory: Table,
         uses: &[BatchGetItem, PutItem],
+        unknown_params: Ignore,
         example: r#"{"library_manifest": "{\"categories\": [{\"name\": \"Places\", \"published\": true, \"datasets\": [\"Lakes\"]}], \"tables\": [{\"name\": \"Lakes\", \"description\": \"Large lakes\", \"published\": true}]}"}"#,
     }
     /// Replaces the library's manifest, unless someone else has since it was read.

@@ -9,6 +9,7 @@ routes! {
     /// Describes every route.
     GET_OPENAPI: GET get_openapi at "/openapi.json" {
         effect: Read, caller: Anyone, input: Query, memory: Small, uses: &[],
+        unknown_params: Ignore,
     }
 }
 

@@ -10,18 +10,22 @@ routes! {
     /// The data browser. Its link carries a token after `#token=`.
     BROWSER_PAGE: GET browser_page at "/browser/{channel_id}" {
         effect: Read, caller: Anyone, input: Query, memory: Small, uses: &[],
+        unknown_params: Ignore,
     }
     /// The library and manifest editors. Their link carries a token after `#token=`.
     DATASETS_PAGE: GET datasets_page at "/datasets" {
         effect: Read, caller: Anyone, input: Query, memory: Small, uses: &[],
+        unknown_params: Ignore,
     }
     /// The browser client, as an ES module.
     CLIENT_SCRIPT: GET client_script at "/client.js" {
         effect: Read, caller: Anyone, input: Query, memory: Small, uses: &[],
+        unknown_params: Ignore,
     }
     /// A script, style sheet or picture of the pages and the client.
     ASSET: GET asset at "/assets/{folder}/{file}" {
         effect: Read, caller: Anyone, input: Query, memory: Small, uses: &[],
+        unknown_params: Ignore,
         example: r#"{"folder": "ui", "file": "base.css"}"#,
     }
 }

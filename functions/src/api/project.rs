@@ -11,11 +11,13 @@ routes! {
     /// Says whether any table or key exists.
     PROJECT_HAS_DATA: GET project_has_data {
         effect: Read, caller: Owner, input: Query, memory: Small, uses: GET,
+        unknown_params: Ignore,
     }
     /// Removes every table and key.
     CLEAR_ALL_DATA: DELETE clear_all_data {
         effect: Write, caller: Owner, input: Query, memory: Table,
         uses: &[BatchGetItem, Query, PutItem, UpdateItem, DeleteItem],
+        unknown_params: Ignore,
     }
 }
 

@@ -1,8 +1,11 @@
 //! Pages of the records that match a query.
 
+use std::sync::Arc;
+
 use datablock_files::csv;
-use datablock_model::query::{Origin, Query};
-use datablock_model::{Deadline, Error, Grid, ID, Result, json, query};
+use datablock_model::query::{Origin, Query, Readings, Selection};
+use datablock_model::typed::TypedGrid;
+use datablock_model::{Deadline, Error, Grid, ID, Result, json};
 use datablock_store::Select;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,6 +20,7 @@ routes! {
     /// Gives a page of the records that match, in any order, reading only the columns needed.
     QUERY_RECORDS: POST query_records {
         effect: Read, caller: Anyone, input: Json, memory: Table, uses: READ,
+        shown_as: BadRequest for [ColumnNotFound],
         example: r#"{"table_name": "pets", "where": [["age", ">", 3]]}"#,
     }
 }
@@ -50,6 +54,8 @@ pub struct Page {
     total: usize,
     /// For the next page. It is `null` on the last.
     cursor: Option<String>,
+    /// How each column that is returned, sorted by or tested was read.
+    readings: Readings,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -64,27 +70,30 @@ async fn query_records(call: &Call, params: QueryRecords) -> Result<Reply<Page>>
     let needs = query.needs()?;
     let table = table.open(call).await?;
     let origin = table.origin();
-    let render =
-        |grid: &Grid| Reply::json(&Page::of(grid, &origin, &query, format, call.deadline())?);
+    let render = |grid: &Arc<TypedGrid>| {
+        Reply::json(&Page::of(grid, &origin, &query, format, call.deadline())?)
+    };
     let select = needs.as_deref().map_or(Select::All, Select::Only);
-    call.reply_at(origin.version(), &table, select, render).await
+    call.reply_at(origin.version(), table.read_typed(select), render).await
 }
 
 impl Page {
     pub fn of(
-        grid: &Grid,
+        grid: &TypedGrid,
         origin: &Origin,
         query: &Query,
         format: Format,
         deadline: Deadline,
     ) -> Result<Self> {
-        let query::Page { grid, total, cursor } = query.page(grid, origin, deadline)?;
+        let Selection { rows, total, cursor } =
+            query.select(grid, (0..grid.ids.len()).collect(), origin, deadline)?;
+        let (readings, grid) = (query.readings(grid)?, query.records(grid, &rows)?);
         let rows = match format {
             Format::Json => PageRows::Records(json::parse_stored(&grid.to_json())?),
             Format::Csv => PageRows::Csv(csv_page(&grid, query.cursor.is_none(), deadline)?),
         };
         let columns = [ID.to_owned()].into_iter().chain(grid.columns.into_keys()).collect();
-        Ok(Self { rows, columns, total, cursor })
+        Ok(Self { rows, columns, total, cursor, readings })
     }
 }
 

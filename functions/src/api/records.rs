@@ -14,22 +14,26 @@ routes! {
     /// Adds a record and gives it with its id. Creates the table if needed.
     CREATE_RECORD: POST create_record {
         effect: Write, caller: Anyone, input: Json, memory: Small, uses: COMMIT,
+        unknown_params: Ignore,
         example: r#"{"table_name": "pets", "record_json": "{\"name\": \"Bo\", \"age\": 1}"}"#,
     }
     /// Gives every record, in the order of their ids.
     READ_RECORDS: GET read_records {
         effect: Read, caller: Anyone, input: Query, memory: Table, uses: READ,
+        unknown_params: Ignore,
         overflow: Redirect,
         example: r#"{"table_name": "pets"}"#,
     }
     /// Replaces a whole record, or gives `null` if no record has that id.
     UPDATE_RECORD: PUT update_record {
         effect: Write, caller: Anyone, input: Json, memory: Table, uses: COMMIT,
+        unknown_params: Ignore,
         example: r#"{"table_name": "pets", "record_id": 2, "record_json": "{\"name\": \"Tom\", \"age\": 6}"}"#,
     }
     /// Deletes a record. Its id is not used again.
     DELETE_RECORD: DELETE delete_record {
         effect: Write, caller: Anyone, input: Json, memory: Small, uses: COMMIT,
+        unknown_params: Ignore,
         example: r#"{"table_name": "pets", "record_id": 1}"#,
     }
 }

@@ -19,34 +19,40 @@ routes! {
     /// Creates an empty table. An existing one is left alone.
     CREATE_TABLE: POST create_table {
         effect: Write, caller: Owner, input: Json, memory: Small, uses: CREATE,
+        unknown_params: Ignore,
         shown_as: TableNameInvalid for [BadRequest, BodyTooLarge],
         example: r#"{"table_name": "toys"}"#,
     }
     /// Gives the names of the project's tables, or of the library's datasets.
     GET_TABLE_NAMES: GET get_table_names {
         effect: Read, caller: Owner, input: Query, memory: Table, uses: READ,
+        unknown_params: Ignore,
     }
     /// Removes a table's records, and keeps its columns.
     CLEAR_TABLE: DELETE clear_table {
         effect: Write, caller: Owner, input: Json, memory: Small, uses: CREATE,
+        unknown_params: Ignore,
         example: r#"{"table_name": "pets"}"#,
     }
     /// Deletes a table.
     DELETE_TABLE: DELETE delete_table {
         effect: Write, caller: Owner, input: Json, memory: Small,
         uses: &[BatchGetItem, PutItem, UpdateItem, DeleteItem],
+        unknown_params: Ignore,
         example: r#"{"table_name": "pets"}"#,
     }
     /// Creates those of some tables that do not exist.
     POPULATE_TABLES: PUT populate_tables {
         effect: Write, caller: Owner, input: Upload, memory: Bulk,
         uses: &[BatchGetItem, PutItem, UpdateItem, DeleteItem, ConditionCheckItem, BatchWriteItem],
+        unknown_params: Ignore,
         is_no_op: are_populated,
         example: r#"{"tables_json": "{\"toys\": [{\"name\": \"ball\"}]}"}"#,
     }
     /// Adds a table that follows the library's dataset of that name until it is written to.
     ADD_SHARED_TABLE: POST add_shared_table {
         effect: Write, caller: Owner, input: Json, memory: Small, uses: CREATE,
+        unknown_params: Ignore,
         example: r#"{"table_name": "Lakes"}"#,
     }
 }

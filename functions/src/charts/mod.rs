@@ -5,7 +5,7 @@ mod plots;
 mod sheet;
 
 use datablock_model::json::number;
-use datablock_model::query::{Chart, Figure, LeftOut, Span, Summary};
+use datablock_model::query::{Chart, Figure, LeftOut, Readings, Span, Summary};
 use datablock_model::{Error, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -19,12 +19,14 @@ pub(crate) struct Drawing {
     /// How many records the chart shows.
     charted: usize,
     left_out: LeftOut,
+    /// How each column that is drawn or tested was read.
+    readings: Readings,
     /// What is drawn, as a table whose first row is its header, for those who cannot see it.
     figures: Vec<Vec<String>>,
 }
 
 pub(crate) fn draw(chart: &Chart, summary: Summary, width: Option<usize>) -> Result<Drawing> {
-    let Summary { figure, charted, left_out } = summary;
+    let Summary { figure, charted, left_out, readings } = summary;
     let (x, y) = (chart.x.as_str(), chart.y.as_deref().unwrap_or_default());
     let title = match figure {
         Figure::Bars { .. } => format!("Count of each {x}"),
@@ -33,7 +35,7 @@ pub(crate) fn draw(chart: &Chart, summary: Summary, width: Option<usize>) -> Res
         Figure::Scatter(_) | Figure::Line { .. } | Figure::CrossTab { .. } => format!("{y} by {x}"),
     };
     let svg = plots::svg(&figure, &Sheet::new(&title, x, y, width)).map_err(Error::internal)?;
-    Ok(Drawing { svg, title, charted, left_out, figures: figures(figure, x, y) })
+    Ok(Drawing { svg, title, charted, left_out, readings, figures: figures(figure, x, y) })
 }
 
 fn figures(figure: Figure, x: &str, y: &str) -> Vec<Vec<String>> {

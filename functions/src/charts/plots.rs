@@ -95,7 +95,7 @@ fn line(points: &[Point], scale: Scale, sheet: &Sheet) -> Result<String, Failure
         Scale::Numbers if xs.clone().all(|x| x.fract() == 0.0) => Axis::whole_numbers(sheet.x, xs),
         Scale::Numbers => Axis::numbers(sheet.x, xs),
         Scale::Years if span.high - span.low > 4.0 => Axis::whole_numbers(sheet.x, xs),
-        Scale::Years | Scale::Positions => {
+        Scale::Years | Scale::Hours | Scale::Positions => {
             let ticks = points.iter().map(|point| (point.x, clip(&point.label, 12))).collect();
             Axis::labelled(sheet.x, span, ticks)
         }

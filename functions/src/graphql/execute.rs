@@ -1,5 +1,7 @@
 //! Running one query.
 
+use std::collections::HashSet;
+
 use async_graphql::{ServerError, Value, Variables};
 use datablock_model::json::Mistake;
 use datablock_model::limits::MAX_BYTES_TO_SUGGEST;
@@ -10,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::bounds::Budget;
+use super::lists::Unset;
 use super::source::Source;
 use super::{bounds, schema};
 
@@ -25,6 +28,10 @@ pub(crate) struct Request {
     /// Which of the query's operations to run, if it has several.
     #[serde(rename = "operationName")]
     operation_name: Option<String>,
+    /// Not used, but GraphQL clients send it.
+    #[serde(rename = "extensions")]
+    #[schemars(with = "Option<JsonObject>")]
+    _extensions: Option<serde::de::IgnoredAny>,
 }
 
 /// There are no partial results: it has either data or errors.
@@ -73,7 +80,9 @@ impl Request {
             let mistake = Mistake::in_json::<JsonObject>(variables, &cause);
             ServerError::new(mistake.about("the parameter variables"), None)
         })?;
-        // The library fails on an optional variable that is left out, as a first page's cursor is.
+        // The library fails on an optional variable that is left out, as a first page's cursor is, and
+        // ignores a default in `@include` and `@skip`. So every variable is given a value here.
+        let mut unset = HashSet::new();
         let operations = document.operations.iter();
         let run = operations.filter(|(name, _)| {
             self.operation_name
@@ -82,15 +91,21 @@ impl Request {
         });
         for declared in run.flat_map(|(_, operation)| &operation.node.variable_definitions) {
             let declared = &declared.node;
-            if declared.default_value.is_none() && !variables.contains_key(&declared.name.node) {
+            let name = &declared.name.node;
+            if variables.contains_key(name) {
+                continue;
+            }
+            if declared.default_value.is_none() {
                 if !declared.var_type.node.nullable {
-                    let message = format!("The variable ${} is required.", declared.name.node);
+                    let message = format!("The variable ${name} is required.");
                     return Err(ServerError::new(message, Some(declared.name.pos)));
                 }
-                variables.insert(declared.name.node.clone(), Value::Null);
+                unset.insert(name.clone());
             }
+            variables.insert(name.clone(), declared.default_value().cloned().unwrap_or_default());
         }
-        let mut request = async_graphql::Request::new(self.query).variables(variables);
+        let mut request =
+            async_graphql::Request::new(self.query).variables(variables).data(Unset(unset));
         request.operation_name = self.operation_name;
         request.set_parsed_query(document);
         Ok(request)

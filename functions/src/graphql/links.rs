@@ -34,9 +34,9 @@ impl Link {
         let (mut links, spellings) = (Vec::new(), spellings(sources));
         for (child, source) in sources.iter().enumerate() {
             let polymorphic = Self::polymorphic(sources, child);
-            for (column, cells) in &source.columns {
+            for (column, shape) in &source.shapes {
                 let is_taken = column == PARENT_ID && !polymorphic.is_empty();
-                if !is_taken && matches!(cells.shape, Shape::Int | Shape::Unknown) {
+                if !is_taken && matches!(shape, Shape::Int | Shape::Unknown) {
                     let named = parent_named_by(column, child, sources, &spellings);
                     links.extend(named.map(|(parent, kind)| Self {
                         child,
@@ -65,21 +65,21 @@ impl Link {
     /// The id that a row of the child table points to.
     pub(super) fn parent_id(&self, child: &Source, row: usize) -> Option<u64> {
         if let LinkKind::Polymorphic(table) = &self.kind
-            && child.columns[PARENT_TABLE].get(row) != table
+            && child.cell(PARENT_TABLE, row) != table
         {
             return None;
         }
-        child.columns[&self.column].get(row).parse().ok()
+        child.cell(&self.column, row).parse().ok()
     }
 
     fn polymorphic(sources: &[Arc<Source>], child: usize) -> Vec<Self> {
         let source = &sources[child];
         let Some(tables) =
-            source.columns.get(PARENT_TABLE).filter(|_| source.columns.contains_key(PARENT_ID))
+            source.grid.columns.get(PARENT_TABLE).filter(|_| source.shapes.contains_key(PARENT_ID))
         else {
             return Vec::new();
         };
-        let named: BTreeSet<&str> = (0..source.ids.len()).map(|row| tables.get(row)).collect();
+        let named: BTreeSet<&str> = tables.present().collect();
         let cells = sources.iter().map(|parent| json::string(&parent.name)).enumerate();
         let link = |(parent, cell)| Self {
             child,

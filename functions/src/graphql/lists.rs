@@ -1,25 +1,27 @@
 //! The arguments of a list of records. They become a query of the kind that `query_records` takes,
 //! so both filter, sort and page alike.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use async_graphql::Result;
 use async_graphql::dynamic::{
-    Enum, Field, InputObject, InputValue, ObjectAccessor, ResolverContext, Type, TypeRef,
+    Enum, Field, InputObject, InputValue, ResolverContext, Type, TypeRef,
 };
+use async_graphql::{Name, Result, Value};
+use async_graphql_value::Value as Written;
 use datablock_model::json::Canonical;
 use datablock_model::limits::MAX_ROWS;
-use datablock_model::query::{Condition, Filter, Operator, Query};
-use datablock_model::{Deadline, GridBuilder, ID};
+use datablock_model::query::{Condition, Filter, Operator, Query, Selection};
+use datablock_model::{Deadline, ID};
 use indexmap::IndexMap;
 
 use super::names::Names;
+use super::shape::Shape;
 use super::source::Source;
 
 pub(super) const SCALARS: [&str; 6] = ["Boolean", "String", "Int", "BigInt", "Float", "JSON"];
 const IS_NULL: &str = "is_null";
-const OPERATORS: [(&str, Operator); 7] = [
+const OPERATORS: [(&str, Operator); 9] = [
     ("eq", Operator::Equal),
     ("ne", Operator::NotEqual),
     ("lt", Operator::Less),
@@ -27,6 +29,8 @@ const OPERATORS: [(&str, Operator); 7] = [
     ("gt", Operator::Greater),
     ("gte", Operator::AtLeast),
     ("contains", Operator::Contains),
+    ("in", Operator::In),
+    ("blank", Operator::Blank),
 ];
 
 /// How one table is listed.
@@ -39,10 +43,12 @@ pub(super) struct Listing {
 }
 
 pub(super) struct Page {
-    pub rows: Vec<usize>,
-    pub total: usize,
-    pub cursor: Option<String>,
+    query: Query,
+    pub selection: Selection,
 }
+
+/// The variables that were given no value and have no default.
+pub(super) struct Unset(pub HashSet<Name>);
 
 pub(super) fn filter_name(scalar: &str) -> String {
     format!("{scalar}Filter")
@@ -50,13 +56,20 @@ pub(super) fn filter_name(scalar: &str) -> String {
 
 /// The conditions that a field of this scalar can be given.
 pub(super) fn filter_type(scalar: &str) -> InputObject {
-    let offered = OPERATORS.into_iter().filter(|(_, operator)| match operator {
-        Operator::Equal | Operator::NotEqual => true,
-        Operator::Contains => matches!(scalar, "String" | "JSON"),
-        _ => scalar != "Boolean",
+    let offered = OPERATORS.into_iter().filter_map(|(name, operator)| {
+        let operand = match operator {
+            Operator::Equal | Operator::NotEqual => TypeRef::named(scalar),
+            Operator::In => TypeRef::named_list(scalar),
+            Operator::Blank => TypeRef::named(TypeRef::BOOLEAN),
+            Operator::Contains if !matches!(scalar, "String" | "JSON") => return None,
+            _ if scalar == "Boolean" => return None,
+            _ => TypeRef::named(scalar),
+        };
+        Some(InputValue::new(name, operand))
     });
-    let fields = offered.map(|(name, _)| (name, scalar)).chain([(IS_NULL, TypeRef::BOOLEAN)]);
-    fields.map(optional).fold(InputObject::new(filter_name(scalar)), InputObject::field)
+    offered
+        .chain([optional((IS_NULL, TypeRef::BOOLEAN))])
+        .fold(InputObject::new(filter_name(scalar)), InputObject::field)
 }
 
 pub(super) fn optional((name, type_name): (&str, impl Into<String>)) -> InputValue {
@@ -71,7 +84,7 @@ impl Listing {
         type_name: &str,
         types: &mut Names,
     ) -> Self {
-        let columns = fields.into_iter().zip(source.columns.keys().cloned());
+        let columns = fields.into_iter().zip(source.shapes.keys().cloned());
         Self {
             columns: [(ID.to_owned(), ID.to_owned())].into_iter().chain(columns).collect(),
             where_type: types.claim(&format!("{type_name}Where")),
@@ -100,13 +113,24 @@ impl Listing {
             ("order_by", &self.column_type),
             ("descending", TypeRef::BOOLEAN),
             ("limit", TypeRef::INT),
+            ("search", TypeRef::STRING),
         ];
-        arguments.into_iter().map(optional).fold(field, Field::argument)
+        let day_first = InputValue::new("day_first", TypeRef::named_nn_list(&self.column_type));
+        arguments.into_iter().map(optional).fold(field, Field::argument).argument(day_first)
     }
 
     /// One page of the whole table.
     pub(super) fn page(&self, call: &ResolverContext) -> Result<Page> {
-        self.select(&self.query(&call.args)?, 0..self.source.ids.len(), *call.data()?)
+        let (query, all) = (self.query(call)?, (0..self.source.grid.ids.len()).collect());
+        Ok(Page { selection: self.select(&query, all, *call.data()?)?, query })
+    }
+
+    /// By the names of the fields.
+    pub(super) fn readings(&self, page: &Page) -> Result<Value> {
+        let readings = page.query.readings(&self.source.grid)?;
+        let fields =
+            self.columns.iter().filter_map(|(field, column)| Some((field, readings.get(column)?)));
+        Ok(async_graphql::to_value(IndexMap::<_, _>::from_iter(fields))?)
     }
 
     /// Those of some rows that are asked for. Without a limit, that is as many as a table holds.
@@ -114,71 +138,104 @@ impl Listing {
         if call.args.is_empty() {
             return Ok(rows.to_vec());
         }
-        let query = self.query(&call.args)?;
+        let query = self.query(call)?;
         let query = Query { limit: query.limit.or(Some(MAX_ROWS)), ..query };
-        Ok(self.select(&query, rows.iter().copied(), *call.data()?)?.rows)
+        Ok(self.select(&query, rows.to_vec(), *call.data()?)?.rows)
     }
 
     fn scalar(&self, column: &str) -> &'static str {
-        self.source.columns.get(column).map_or(TypeRef::INT, |cells| cells.shape.scalar())
+        self.source.shapes.get(column).map_or(TypeRef::INT, Shape::scalar)
     }
 
-    /// Asks a grid of just these rows, so that a list of children costs no more than there are.
-    fn select(
-        &self,
-        query: &Query,
-        rows: impl Iterator<Item = usize>,
-        deadline: Deadline,
-    ) -> Result<Page> {
-        let mut grid = GridBuilder::new(query.needs()?.unwrap_or_default());
-        let columns: Vec<_> = grid.columns().map(|name| &self.source.columns[name]).collect();
-        for row in rows {
-            grid.start_row(self.source.ids[row]);
-            for (position, cells) in columns.iter().enumerate() {
-                grid.set(position, cells.get(row));
-            }
-        }
-        let page = query.page(&grid.finish(), &self.source.origin, deadline)?;
-        let rows = page.grid.ids.iter().filter_map(|&id| self.source.row(id)).collect();
-        Ok(Page { rows, total: page.total, cursor: page.cursor })
+    fn select(&self, query: &Query, among: Vec<usize>, deadline: Deadline) -> Result<Selection> {
+        query.needs()?;
+        Ok(query.select(&self.source.grid, among, &self.source.origin, deadline)?)
     }
 
-    /// A null counts as an argument left out, since that is what an unset variable gives.
-    fn query(&self, arguments: &ObjectAccessor) -> Result<Query> {
-        let given = |name| arguments.get(name).filter(|value| !value.is_null());
-        let column =
-            |field: &str| self.columns.get(field).cloned().ok_or("There is no such field.");
-        let mut conditions = Vec::new();
-        if let Some(filters) = given("where") {
-            for (field, filter) in filters.object()?.iter().filter(|(_, filter)| !filter.is_null())
-            {
-                for (name, operand) in
-                    filter.object()?.iter().filter(|(_, operand)| !operand.is_null())
-                {
-                    let (operator, operand) = match OPERATORS
-                        .into_iter()
-                        .find(|(known, _)| name == known)
-                    {
-                        Some((_, operator)) => (operator, operand.as_value().clone().into_json()?),
-                        None if operand.boolean()? => (Operator::Equal, serde_json::Value::Null),
-                        None => (Operator::NotEqual, serde_json::Value::Null),
-                    };
-                    conditions.push(Condition(column(field)?, operator, Canonical::of(operand)));
-                }
-            }
-        }
-        let order_by = given("order_by").map(|field| Result::<_>::Ok(column(field.enum_name()?)?));
+    /// An argument that is null counts as left out.
+    fn query(&self, call: &ResolverContext) -> Result<Query> {
+        let given = |name| call.args.get(name).filter(|value| !value.is_null());
+        let text = |name| given(name).map(|value| value.string().map(str::to_owned)).transpose();
+        let day_first = given("day_first").map_or(&[][..], |fields| as_list(fields.as_value()));
+        let filter = Filter {
+            conditions: self.conditions(call)?,
+            search: text("search")?.unwrap_or_default(),
+            day_first: day_first.iter().map(|field| self.column(field)).collect::<Result<_>>()?,
+            missing_is_null: true,
+        };
         Ok(Query {
-            filter: Filter { conditions, ..Filter::default() },
-            order_by: order_by.transpose()?,
+            // The resolvers fetch the cells, so only a search needs any columns.
+            columns: filter.search.is_empty().then(Vec::new),
+            filter,
+            order_by: given("order_by").map(|field| self.column(field.as_value())).transpose()?,
             descending: given("descending").map_or(Ok(false), |value| value.boolean())?,
-            columns: Some(Vec::new()),
             limit: given("limit")
                 .map(|value| value.i64())
                 .transpose()?
                 .map(|limit| limit.max(0) as u64),
-            cursor: given("cursor").map(|value| value.string().map(str::to_owned)).transpose()?,
-            ..Query::default()
+            cursor: text("cursor")?,
+            distinct: false,
         })
+    }
+
+    fn column(&self, field: &Value) -> Result<String> {
+        let column = match field {
+            Value::Enum(name) => self.columns.get(name.as_str()),
+            Value::String(name) => self.columns.get(name),
+            _ => None,
+        };
+        Ok(column.ok_or("There is no such field.")?.clone())
+    }
+
+    /// A null is never dropped from `where`, which would give more records than were asked for. An
+    /// unset variable is, but it arrives as a null too, so the query's own text tells them apart.
+    fn conditions(&self, call: &ResolverContext) -> Result<Vec<Condition>> {
+        let Unset(unset) = call.data()?;
+        let is_unset = |path: &[&Name]| {
+            let written = call.item.node.get_argument("where").map(|argument| &argument.node);
+            let written = path.iter().fold(written, |value, name| match value? {
+                Written::Object(fields) => fields.get(*name),
+                _ => None,
+            });
+            matches!(written, Some(Written::Variable(name)) if unset.contains(name))
+        };
+        let Some(Value::Object(filters)) = call.args.get("where").map(|it| it.as_value()) else {
+            return Ok(Vec::new());
+        };
+        let mut conditions = Vec::new();
+        for (field, filter) in filters.iter().filter(|(field, _)| !is_unset(&[field])) {
+            let Value::Object(tests) = filter else {
+                return Err(format!(
+                    "The condition on {field} is null. To find null cells, give {{eq: null}}."
+                )
+                .into());
+            };
+            for (name, operand) in tests.iter().filter(|(name, _)| !is_unset(&[field, name])) {
+                let operator =
+                    OPERATORS.into_iter().find(|(known, _)| name == known).map(|(_, it)| it);
+                let (operator, operand) = match (operator, operand) {
+                    (Some(Operator::In), values) if *values != Value::Null => {
+                        (Operator::In, Value::List(as_list(values).to_vec()))
+                    }
+                    (Some(operator), _) => (operator, operand.clone()),
+                    (None, Value::Boolean(true)) => (Operator::Equal, Value::Null),
+                    (None, Value::Boolean(false)) => (Operator::NotEqual, Value::Null),
+                    (None, _) => {
+                        return Err(format!("{IS_NULL} on {field} must be true or false.").into());
+                    }
+                };
+                let column = self.column(&Value::Enum(field.clone()))?;
+                conditions.push(Condition(column, operator, Canonical::of(operand.into_json()?)));
+            }
+        }
+        Ok(conditions)
+    }
+}
+
+/// GraphQL lets one value stand for a list of it.
+fn as_list(value: &Value) -> &[Value] {
+    match value {
+        Value::List(items) => items,
+        one => std::slice::from_ref(one),
     }
 }

@@ -69,7 +69,7 @@ impl Builder {
         let table = |(source, name): (&Arc<Source>, String)| {
             // Fields are also the values of an enum, which cannot be these words.
             let mut field_names = Names::without([ID, "true", "false", "null"]);
-            let fields = field_names.claim_all(source.columns.keys());
+            let fields = field_names.claim_all(source.shapes.keys());
             let listing = Arc::new(Listing::new(source.clone(), fields, &name, &mut type_names));
             TableType {
                 page_name: type_names.claim(&format!("{name}Page")),
@@ -117,13 +117,14 @@ impl Builder {
         let (name, listing) = (self.tables[table].name.clone(), self.tables[table].listing.clone());
         let source = listing.source.clone();
         let mut fields = vec![field(ID, TypeRef::named_nn(TypeRef::INT), move |call| {
-            Ok(output(source.ids[row(call)?]))
+            Ok(output(source.grid.ids[row(call)?]))
         })];
         for (position, (field_name, column)) in listing.columns.iter().skip(1).enumerate() {
             let source = listing.source.clone();
-            let type_ref = self.type_of(&source.columns[position].shape, &name, column);
+            let type_ref = self.type_of(&source.shapes[position], &name, column);
             let cell = field(field_name, type_ref, move |call| {
-                Ok(output(serde_json::from_str::<Value>(source.columns[position].get(row(call)?))?))
+                let cell = source.grid.columns[position].json(row(call)?);
+                Ok(output(serde_json::from_str::<Value>(cell.unwrap_or("null"))?))
             });
             fields.push(renamed(cell, field_name, column));
         }
@@ -138,7 +139,10 @@ impl Builder {
         self.types.push(
             fields.into_iter().fold(Object::new(&name).implement(RECORD), Object::field).into(),
         );
-        self.types.push(page_type(&self.tables[table].page_name, &name).into());
+        let readings = self.scalar("JSON");
+        self.types.push(
+            page_type(&self.tables[table].page_name, &name, readings, listing.clone()).into(),
+        );
         self.types.extend(listing.argument_types());
         let id = InterfaceField::new(ID, TypeRef::named_nn(TypeRef::INT));
         self.types.push(Interface::new(RECORD).field(id).into());
@@ -225,32 +229,36 @@ impl Builder {
         let by_parent = OnceLock::new();
         let list = field(&name, TypeRef::named_nn_list_nn(&self.tables[child].name), move |call| {
             let by_parent = by_parent.get_or_init(|| rows_by_parent(&children.source, &links));
-            let rows = by_parent.get(&parent.ids[row(call)?]).map_or(&[][..], Vec::as_slice);
+            let rows = by_parent.get(&parent.grid.ids[row(call)?]).map_or(&[][..], Vec::as_slice);
             Ok(Some(records(&children.among(rows, call)?)))
         });
         self.tables[child].listing.with_arguments(list)
     }
 }
 
-fn page_type(name: &str, record_type: &str) -> Object {
+fn page_type(name: &str, record_type: &str, json: TypeRef, listing: Arc<Listing>) -> Object {
     fn page<'a>(call: &ResolverContext<'a>) -> Result<&'a Page> {
         call.parent_value.try_downcast_ref()
     }
     Object::new(name)
         .field(field("records", TypeRef::named_nn_list_nn(record_type), |call| {
-            Ok(Some(records(&page(call)?.rows)))
+            Ok(Some(records(&page(call)?.selection.rows)))
         }))
         .field(field("total", TypeRef::named_nn(TypeRef::INT), |call| {
-            Ok(output(page(call)?.total))
+            Ok(output(page(call)?.selection.total))
         }))
         .field(field("cursor", TypeRef::named(TypeRef::STRING), |call| {
-            Ok(page(call)?.cursor.as_deref().and_then(output))
+            Ok(page(call)?.selection.cursor.as_deref().and_then(output))
         }))
+        .field(
+            field("readings", json, move |call| Ok(output(listing.readings(page(call)?)?)))
+                .description("How each field that was sorted by or tested was read."),
+        )
 }
 
 fn rows_by_parent(child: &Source, links: &[Link]) -> HashMap<u64, Vec<usize>> {
     let mut by_parent: HashMap<u64, Vec<usize>> = HashMap::new();
-    for row in 0..child.ids.len() {
+    for row in 0..child.grid.ids.len() {
         for id in links.iter().filter_map(|link| link.parent_id(child, row)) {
             let rows = by_parent.entry(id).or_default();
             if rows.last() != Some(&row) {

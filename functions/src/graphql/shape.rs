@@ -25,8 +25,14 @@ pub(super) enum Shape {
 }
 
 impl Shape {
-    /// Widens it to hold a cell's canonical JSON.
-    pub(super) fn take_cell(&mut self, cell: &str) {
+    /// Of some cells' canonical JSON.
+    pub(super) fn of<'a>(cells: impl Iterator<Item = &'a str>) -> Self {
+        let mut shape = Self::Unknown;
+        cells.for_each(|cell| shape.take_cell(cell));
+        shape
+    }
+
+    fn take_cell(&mut self, cell: &str) {
         match self {
             Self::Mixed => {}
             _ if cell.starts_with('"') => self.widen(Self::String),

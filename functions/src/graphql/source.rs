@@ -1,11 +1,11 @@
-//! A table held in memory, with the shape of each column and a way to any one cell.
+//! A table held in memory, with the shape of each column that gives it a GraphQL type.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use datablock_model::limits::MAX_GRAPHQL_PROJECT_BYTES;
 use datablock_model::query::Origin;
-use datablock_model::{Column, Kind, Result};
+use datablock_model::typed::TypedGrid;
+use datablock_model::{Kind, Result};
 use datablock_store::project::Project;
 use datablock_store::{Select, Store, TableView};
 use futures::future::try_join_all;
@@ -19,15 +19,8 @@ pub(super) struct Source {
     pub name: String,
     /// What a cursor into it depends on.
     pub origin: Origin,
-    pub ids: Vec<u64>,
-    pub columns: IndexMap<String, Cells>,
-}
-
-pub(super) struct Cells {
-    pub(crate) shape: Shape,
-    column: Column,
-    /// Each row that has a cell, and where that is in the column's text.
-    spans: Vec<(u32, Range<u32>)>,
+    pub grid: TypedGrid,
+    pub shapes: IndexMap<String, Shape>,
 }
 
 impl Source {
@@ -41,8 +34,7 @@ impl Source {
             for source in
                 try_join_all(tables.iter().map(|table| Self::read(&project.store, table))).await?
             {
-                bytes +=
-                    source.columns.values().map(|cells| cells.column.text().len()).sum::<usize>();
+                bytes += source.grid.text_bytes();
                 check_size(bytes)?;
                 sources.push(source);
             }
@@ -51,7 +43,12 @@ impl Source {
     }
 
     pub(super) fn row(&self, id: u64) -> Option<usize> {
-        self.ids.binary_search(&id).ok()
+        self.grid.ids.binary_search(&id).ok()
+    }
+
+    /// A cell as canonical JSON, which is `null` where it is missing.
+    pub(super) fn cell(&self, column: &str, row: usize) -> &str {
+        self.grid.columns[column].json(row).unwrap_or("null")
     }
 
     async fn read(store: &Store, table: &TableView) -> Result<Arc<Self>> {
@@ -61,17 +58,14 @@ impl Source {
             return Ok(source);
         }
         let rows = table.read(Select::All).await?;
-        let columns = rows.grid.columns.into_iter();
-        let source = Self {
-            name: table.name().to_owned(),
-            origin,
-            columns: columns
-                .map(|(name, column)| (name, Cells::new(column, rows.grid.ids.len())))
-                .collect(),
-            ids: rows.grid.ids,
-        };
-        let weight =
-            8 * source.ids.len() + source.columns.values().map(Cells::weight).sum::<usize>();
+        let grid = TypedGrid::new(rows.grid);
+        let shapes = grid
+            .columns
+            .iter()
+            .map(|(name, column)| (name.clone(), Shape::of(column.present())))
+            .collect();
+        let weight = grid.weight();
+        let source = Self { name: table.name().to_owned(), origin, grid, shapes };
         Ok(if rows.is_current { store.cache.put(key, weight, source) } else { Arc::new(source) })
     }
 }
@@ -83,31 +77,4 @@ fn check_size(bytes: usize) -> Result<()> {
     Err(Kind::TableTooLarge.because(format!(
         "GraphQL serves a project of up to {MAX_GRAPHQL_PROJECT_BYTES} bytes. Read this one with query_records."
     )))
-}
-
-impl Cells {
-    fn new(column: Column, rows: usize) -> Self {
-        let (mut shape, mut spans) = (Shape::Unknown, Vec::new());
-        for (row, cell) in (0..).zip(column.cells().take(rows)) {
-            let Some(cell) = cell else { continue };
-            shape.take_cell(cell);
-            let start = cell.as_ptr().addr() - column.text().as_ptr().addr();
-            spans.push((row, start as u32..(start + cell.len()) as u32));
-        }
-        Self { shape, column, spans }
-    }
-
-    /// A row's cell as canonical JSON, which is `null` where it is missing.
-    pub(super) fn get(&self, row: usize) -> &str {
-        match self.spans.binary_search_by_key(&row, |(row, _)| *row as usize) {
-            Ok(at) => {
-                &self.column.text()[self.spans[at].1.start as usize..self.spans[at].1.end as usize]
-            }
-            Err(_) => "null",
-        }
-    }
-
-    fn weight(&self) -> usize {
-        self.column.text().len() + size_of_val(&self.spans[..]) + size_of::<Self>()
-    }
 }

@@ -17,8 +17,9 @@ use serde::de::DeserializeOwned;
 use super::access::{Access, Credentials};
 use super::bucket::Bucket;
 use super::overflow::Upload;
+use super::param_names::ParamNames;
 use super::reply::{Payload, Reply};
-use super::route::Route;
+use super::route::{Route, UnknownParams};
 use super::settings::Settings;
 use super::token::Role;
 use super::{access, address, overflow, params};
@@ -50,7 +51,11 @@ impl Call {
     }
 
     pub(crate) fn params<P: DeserializeOwned + JsonSchema>(&self) -> Result<P> {
-        params::parse(&self.request, self.route.input)
+        let known = (self.route.unknown_params == UnknownParams::Refuse).then(|| {
+            let (cache, key) = (&self.store.cache, Digest::of(self.route.name));
+            cache.get(key).unwrap_or_else(|| cache.put(key, 0, ParamNames::of::<P>()))
+        });
+        params::parse(&self.request, self.route.input, known.as_deref())
     }
 
     /// The body, inflated.
@@ -66,16 +71,16 @@ impl Call {
         select: Select<'_>,
         render: impl FnOnce(&Grid) -> Result<Reply<T>>,
     ) -> Result<Reply<T>> {
-        self.reply_at(table.version(), table, select, render).await
+        self.reply_at(table.version(), table.read(select), render).await
     }
 
     /// The same, for a reply that depends on more than the contents. `version` stands for all of it.
-    pub(crate) async fn reply_at<T>(
+    /// `rows` is awaited only if the reply must be made.
+    pub(crate) async fn reply_at<G, T>(
         &self,
         version: Digest,
-        table: &TableView,
-        select: Select<'_>,
-        render: impl FnOnce(&Grid) -> Result<Reply<T>>,
+        rows: impl Future<Output = Result<Rows<G>>>,
+        render: impl FnOnce(&G) -> Result<Reply<T>>,
     ) -> Result<Reply<T>> {
         let query = self.request.uri().query().unwrap_or_default();
         let about = format!("{} {version} {query}", self.route.name);
@@ -83,7 +88,7 @@ impl Call {
         if let Some(payload) = self.ready_reply(tag)? {
             return Ok(payload.into());
         }
-        let Rows { grid, is_current } = table.read(select).await?;
+        let Rows { grid, is_current } = rows.await?;
         self.deadline().check()?;
         let reply = render(&grid)?;
         // The grid may be as large as the reply, and compressing makes a further copy.

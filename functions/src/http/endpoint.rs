@@ -49,6 +49,7 @@ macro_rules! routes {
         $name:ident: $method:ident $handler:ident $(at $path:literal)? {
             effect: $effect:ident, caller: $caller:ident, input: $input:ident,
             memory: $memory:ident, uses: $uses:expr,
+            $(unknown_params: $unknown_params:ident,)?
             $(overflow: $overflow:ident,)?
             $(fetches_sources: $fetches_sources:literal,)?
             $(shown_as: $shown:ident for [$($reason:ident),+],)?
@@ -70,6 +71,7 @@ macro_rules! routes {
                         effect: Effect::$effect,
                         caller: Caller::$caller,
                         input: Input::$input,
+                        unknown_params: routes!(@first $(UnknownParams::$unknown_params,)? UnknownParams::Refuse),
                         uses: $uses,
                         memory: Memory::$memory,
                         overflow: routes!(@first $(Overflow::$overflow,)? Overflow::Refuse),

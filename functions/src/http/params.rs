@@ -14,23 +14,29 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::param_names::ParamNames;
 use super::route::Input;
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct NoParams {}
 
+/// With `known`, any other parameter is refused.
 pub(super) fn parse<P: DeserializeOwned + JsonSchema>(
     request: &Request,
     input: Input,
+    known: Option<&ParamNames>,
 ) -> Result<P> {
     let query = request.uri().query().unwrap_or_default();
-    match input {
-        Input::Query | Input::Csv => from_query(query, false),
-        _ if request.method() == Method::DELETE && request.body().is_empty() => {
-            from_query(query, true)
-        }
-        Input::Json | Input::Upload | Input::Tree => from_json(&body(request, input)?, input),
+    let takes_body = !matches!(input, Input::Query | Input::Csv);
+    let lacks_body = takes_body && request.method() == Method::DELETE && request.body().is_empty();
+    if !takes_body || lacks_body {
+        known.map_or(Ok(()), |known| known.check_query(query))?;
+        return from_query(query, lacks_body);
     }
+    let body = body(request, input)?;
+    let text = json_text(&body, input)?;
+    known.map_or(Ok(()), |known| known.check_body(text, query))?;
+    from_json(text)
 }
 
 pub(super) fn body(request: &Request, input: Input) -> Result<Cow<'_, [u8]>> {
@@ -58,7 +64,8 @@ pub(super) fn body(request: &Request, input: Input) -> Result<Cow<'_, [u8]>> {
     Ok(body)
 }
 
-fn from_json<P: DeserializeOwned + JsonSchema>(body: &[u8], input: Input) -> Result<P> {
+/// The body as text, unless it is no JSON object or would take too much memory to parse.
+fn json_text(body: &[u8], input: Input) -> Result<&str> {
     let text = str::from_utf8(body).map_err(|_| bad("The body is not UTF-8 text."))?;
     // Serde would also fill a struct from a list.
     if !text.trim_ascii_start().starts_with('{') {
@@ -71,6 +78,10 @@ fn from_json<P: DeserializeOwned + JsonSchema>(body: &[u8], input: Input) -> Res
         let message = format!("This action takes a body of up to {} values.", MAX_JSON_VALUES);
         return Err(Kind::BodyTooLarge.because(message));
     }
+    Ok(text)
+}
+
+fn from_json<P: DeserializeOwned + JsonSchema>(text: &str) -> Result<P> {
     serde_json::from_str(text).map_err(|cause| {
         let mut mistake = Mistake::in_json::<P>(text, &cause);
         let whole = mistake.take_field().map_or("the body".to_owned(), |name| describe(&name));

@@ -18,6 +18,7 @@ pub struct Route {
     pub effect: Effect,
     pub caller: Caller,
     pub input: Input,
+    pub unknown_params: UnknownParams,
     /// What its handler asks of DynamoDB.
     pub uses: &'static [Action],
     pub memory: Memory,
@@ -25,7 +26,8 @@ pub struct Route {
     /// Whether it fetches live datasets, and so may read their API keys.
     pub fetches_sources: bool,
     /// App Lab's data browser shows a few types of failure for each action, and drops the rest unseen.
-    /// So a failure for one of these reasons is given the type beside them.
+    /// So a failure for one of these reasons is given the type beside them. A reason that only refines
+    /// a type that callers already go by is listed too.
     pub(crate) shown_as: Option<(Kind, &'static [Kind])>,
     /// Valid parameters as a JSON object, for its sample event. `body` is a file's text.
     pub example: &'static str,
@@ -70,6 +72,15 @@ pub enum Input {
     Tree,
     /// In the query, and the body is a CSV upload.
     Csv,
+}
+
+/// What becomes of a parameter that a route does not take.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum UnknownParams {
+    /// It is probably misspelt, and ignoring it would answer another question than was asked.
+    Refuse,
+    /// For App Lab's actions, which stay as lenient as App Lab, and for pages, which read their own.
+    Ignore,
 }
 
 /// What becomes of a reply that is too large for Lambda.

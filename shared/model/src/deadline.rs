@@ -18,6 +18,12 @@ impl Deadline {
         Self(Some(self.0.map_or(end, |deadline| deadline.min(end))))
     }
 
+    /// The same as [`Deadline::check`] at some turns only, for a loop whose turns are quicker than
+    /// reading the clock.
+    pub(crate) fn check_at(self, turn: usize) -> Result<()> {
+        if turn.is_multiple_of(256) { self.check() } else { Ok(()) }
+    }
+
     /// A long loop calls this at each turn. Nothing may have been written yet.
     pub fn check(self) -> Result<()> {
         if self.0.is_some_and(|deadline| Instant::now() >= deadline) {

@@ -21,6 +21,7 @@ pub enum Kind {
     // The request is wrong, and changed nothing.
     BadRequest,
     CannotConvertColumnType,
+    ColumnNotFound,
     DatasetNotFound,
     DuplicateColumnName,
     DuplicateTableName,

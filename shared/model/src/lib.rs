@@ -2,7 +2,6 @@
 //! Nothing here does I/O.
 
 mod channel;
-mod coerce;
 mod column;
 mod deadline;
 mod digest;
@@ -15,12 +14,13 @@ pub mod query;
 mod record;
 pub mod snapshot;
 pub mod time;
+pub mod typed;
 
 pub use channel::Channel;
-pub use coerce::ColumnType;
 pub use column::{Column, ColumnBuilder};
 pub use deadline::Deadline;
 pub use digest::{ChannelDigest, ContentDigest, Digest, Generation, NameDigest};
 pub use error::{Error, Kind, Result, quoted};
 pub use grid::{Grid, GridBuilder};
 pub use record::{ID, Record};
+pub use typed::{ColumnType, Conversion};

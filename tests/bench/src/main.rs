@@ -11,9 +11,11 @@ mod lesson;
 mod migration;
 mod nested;
 mod prices;
+mod query;
 mod reader;
 mod report;
 mod series;
+mod server;
 mod side;
 mod targets;
 mod wire;
@@ -35,6 +37,9 @@ struct Arguments {
     /// The folder of real datasets.
     #[arg(long, env = "DATABLOCK_SAMPLES")]
     samples: PathBuf,
+    /// The `datablock` command of an earlier commit, for the part `query`.
+    #[arg(long, value_name = "BINARY")]
+    before: Option<PathBuf>,
     /// Also puts the results in this page, and the raw ones in files beside it.
     #[arg(long, value_name = "PAGE")]
     write: Option<PathBuf>,
@@ -45,6 +50,8 @@ enum Part {
     Targets,
     Lesson,
     Actions,
+    /// Is left out without `--before`.
+    Query,
     Heaviest,
     Nested,
     Functions,
@@ -60,6 +67,7 @@ impl Part {
             Self::Targets => targets::run(context).await,
             Self::Lesson => lesson::run(context).await,
             Self::Actions => actions::run(context).await,
+            Self::Query => query::run(context).await,
             Self::Heaviest => heaviest::run(context).await,
             Self::Nested => nested::run(context).await,
             Self::Functions => functions::run(),
@@ -72,10 +80,15 @@ impl Part {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let Arguments { parts, samples, write } = Arguments::parse();
+    let Arguments { parts, samples, before, write } = Arguments::parse();
     let binary = std::env::current_exe()?.with_file_name("datablock");
-    let mut context =
-        Context { samples, binary, scratch: TempDir::new()?, figures: Figures::new() };
+    let mut context = Context {
+        samples,
+        binary,
+        earlier_binary: before,
+        scratch: TempDir::new()?,
+        figures: Figures::new(),
+    };
     for part in if parts.is_empty() { Part::value_variants() } else { &parts } {
         let name = part.to_possible_value().context("A part has no name")?.get_name().to_owned();
         let section = part.run(&context).await.with_context(|| format!("In the part {name}"))?;

@@ -146,6 +146,7 @@ impl Table {
 fn coerce(cell: Value, to: &str) -> Verdict {
     let text = cell.as_str().map_or_else(|| cell.to_string(), str::to_owned);
     let converted = match to {
+        _ if cell.is_null() => Some(cell),
         "string" => Some(json!(text)),
         "number" => text.parse().ok().filter(Value::is_number),
         "boolean" => text.parse().ok().filter(Value::is_boolean),

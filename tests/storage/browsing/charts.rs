@@ -1,34 +1,24 @@
 use super::*;
 
-async fn chart(client: &Client, params: Value) -> Value {
-    client.ok("draw_chart", on_t(params)).await
-}
-
-/// A chart's figures without their header, as `a b; c d`.
-fn figures(chart: &Value) -> String {
-    let rows: Vec<Vec<String>> = serde_json::from_value(chart["figures"].clone()).unwrap();
-    rows[1..].iter().map(|row| row.join(" ")).collect::<Vec<_>>().join("; ")
-}
-
 #[tokio::test]
 async fn charts_count_what_they_draw_and_what_they_leave_out() {
     let rows = json!([
-        {"k": "b", "v": 0.3}, {"k": "a", "v": 0.1}, {"k": "b", "v": 0.1}, {"k": "b", "v": "NA"}, {"k": "", "v": -0.05}, {"k": "a"},
+        {"k": "b", "v": 0.3}, {"k": "a", "v": 0.1}, {"k": "b", "v": 0.1}, {"k": "b", "v": "none"}, {"k": "c", "v": "NA"}, {"k": "", "v": -0.05}, {"k": "a"},
     ]);
     let client = project_with(rows).await;
     for (params, expected, [blank, not_a_number]) in [
-        (json!({"kind": "bar", "x": "k"}), "a 2; b 3", [1, 0]),
+        (json!({"kind": "bar", "x": "k"}), "a 2; b 3; c 1", [1, 0]),
         (json!({"kind": "bar", "x": "k", "where": [["v", ">", 0]], "search": "b"}), "b 2", [0, 0]),
         (
             json!({"kind": "histogram", "x": "v", "bucket_size": 0.1}),
             "-0.1 0 1; 0 0.1 0; 0.1 0.2 2; 0.2 0.3 0; 0.3 0.4 1",
-            [1, 1],
+            [2, 1],
         ),
-        (json!({"kind": "scatter", "x": "id", "y": "v"}), "id 1 5; v -0.05 0.3", [1, 1]),
-        (json!({"kind": "line", "x": "k", "y": "v"}), "b 0.2; a 0.1", [2, 1]),
+        (json!({"kind": "scatter", "x": "id", "y": "v"}), "id 1 6; v -0.05 0.3", [2, 1]),
+        (json!({"kind": "line", "x": "k", "y": "v"}), "b 0.2; a 0.1", [3, 1]),
         (
             json!({"kind": "cross_tab", "x": "k", "y": "v"}),
-            "-0.05 0 0 1; 0.1 1 1 0; 0.3 0 1 0; NA 0 1 0; (blank) 1 0 0",
+            "-0.05 0 0 0 1; 0.1 1 1 0 0; 0.3 0 1 0 0; none 0 1 0 0; (blank) 1 0 1 0",
             [0, 0],
         ),
     ] {

@@ -1,10 +1,13 @@
 //! What the data browser and the client ask of the server.
 
+mod answers;
 mod charts;
+mod conversion;
 mod pages;
 mod preview;
 mod queries;
 mod replies;
+mod spellings;
 mod staleness;
 mod updates;
 
@@ -32,4 +35,31 @@ async fn write(client: &Client, action: &str, id: u64, v: impl Into<Value>) -> V
 
 async fn import(client: &Client, csv: &str) {
     client.ok("import_csv", on_t(json!({"table_data_csv": csv}))).await;
+}
+
+fn ids(page: &Value) -> Vec<u64> {
+    page["records"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|record| record["id"].as_u64().unwrap())
+        .collect()
+}
+
+async fn matching(client: &Client, query: Value) -> Vec<u64> {
+    ids(&client.ok("query_records", on_t(query)).await)
+}
+
+async fn chart(client: &Client, params: Value) -> Value {
+    client.ok("draw_chart", on_t(params)).await
+}
+
+/// A chart's figures without their header, as `a b; c d`.
+fn figures(chart: &Value) -> String {
+    let rows: Vec<Vec<String>> = serde_json::from_value(chart["figures"].clone()).unwrap();
+    rows[1..].iter().map(|row| row.join(" ")).collect::<Vec<_>>().join("; ")
+}
+
+async fn graphql(client: &Client, query: &str, variables: Value) -> Value {
+    client.ok("graphql", json!({"query": query, "variables": variables})).await
 }

@@ -2,19 +2,6 @@ use datablock_functions::http::Role;
 
 use super::*;
 
-fn ids(page: &Value) -> Vec<u64> {
-    page["records"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|record| record["id"].as_u64().unwrap())
-        .collect()
-}
-
-async fn matching(client: &Client, query: Value) -> Vec<u64> {
-    ids(&client.ok("query_records", on_t(query)).await)
-}
-
 /// A table `t` of ten columns that do not compress.
 async fn project_with_noise(rows: usize, cell_chars: usize) -> Client {
     let mut random = fastrand::Rng::with_seed(1);
@@ -26,7 +13,7 @@ async fn project_with_noise(rows: usize, cell_chars: usize) -> Client {
 }
 
 #[tokio::test]
-async fn conditions_are_strict_about_types_and_sorting_puts_blanks_last() {
+async fn equality_is_strict_and_a_mixed_column_is_text_with_its_blanks_last() {
     let cells = json!([{"v": 10}, {"v": "10"}, {"v": null}, {}, {"v": 9}, {"v": "Éa \"B\""}, {"v": "a"}, {"v": true}, {"v": "B"}]);
     let client = project_with(cells).await.anonymous();
     for (condition, expected) in [
@@ -35,20 +22,19 @@ async fn conditions_are_strict_about_types_and_sorting_puts_blanks_last() {
         (json!(["v", "=", "b"]), vec![]),
         (json!(["v", "=", null]), vec![3]),
         (json!(["v", "!=", 10]), vec![2, 3, 4, 5, 6, 7, 8, 9]),
-        (json!(["v", "<", 10]), vec![5]),
-        (json!(["v", "<=", 10]), vec![1, 5]),
-        (json!(["v", ">", "a"]), vec![6, 9]),
+        (json!(["v", "<", "9"]), vec![1, 2]),
+        (json!(["v", "in", [10, null, "b"]]), vec![1, 3]),
+        (json!(["v", ">", "a"]), vec![6, 8, 9]),
         (json!(["id", ">=", 8]), vec![8, 9]),
         (json!(["v", "contains", "éA \""]), vec![6]),
         (json!(["v", "contains", 1]), vec![1, 2]),
-        (json!(["absent", "=", 1]), vec![]),
     ] {
         assert_eq!(matching(&client, json!({"where": [condition]})).await, expected, "{condition}");
     }
-    assert_eq!(matching(&client, json!({"order_by": "v"})).await, [5, 1, 2, 7, 9, 6, 8, 3, 4]);
+    assert_eq!(matching(&client, json!({"order_by": "v"})).await, [1, 2, 5, 7, 9, 6, 8, 3, 4]);
     assert_eq!(
         matching(&client, json!({"order_by": "v", "descending": true})).await,
-        [8, 6, 9, 7, 2, 1, 5, 3, 4]
+        [8, 6, 9, 7, 5, 1, 2, 3, 4]
     );
 }
 
@@ -65,7 +51,8 @@ async fn a_search_needs_every_word_in_the_chosen_columns() {
 
     let query = json!({"columns": ["b"], "where": [["a", "=", "red"]], "order_by": "b"});
     let records = json!([{"id": 3, "b": "den"}, {"id": 2, "b": "Fox"}]);
-    let page = json!({"records": records, "columns": ["id", "b"], "total": 2, "cursor": null});
+    let text = json!({"type": "text", "blank": 0, "left_out": 0});
+    let page = json!({"records": records, "columns": ["id", "b"], "total": 2, "cursor": null, "readings": {"a": text, "b": text}});
     assert_eq!(client.ok("query_records", on_t(query)).await, page);
 }
 

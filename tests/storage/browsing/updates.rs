@@ -9,6 +9,7 @@ async fn a_read_is_not_sent_again_until_it_would_differ() {
     let client = project_with_column([1]).await;
     let params = on_t(json!({"column_name": "v", "key": "k"}));
     for action in ["read_records", "get_column", "export_csv", "get_changes", "get_key_value"] {
+        let params = datablock_tests::taken_by(action, params.clone());
         let first = client.call(action, params.clone()).await;
         let again = async || {
             let mut request = client.request(action, &params);
@@ -18,7 +19,7 @@ async fn a_read_is_not_sent_again_until_it_would_differ() {
         let unchanged = again().await;
         assert_eq!((unchanged.status, unchanged.sent.len()), (304, 0), "{action}");
         write(&client, "update_record", 1, action).await;
-        client.ok("increment_key_value", params.clone()).await;
+        client.ok("increment_key_value", json!({"key": "k"})).await;
         assert_eq!(again().await.status, 200, "{action}");
     }
 }

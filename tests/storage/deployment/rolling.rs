@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use datablock_dynamo::Key;
 use datablock_model::NameDigest;
 use datablock_store::schema::{index, key};
-use datablock_tests::{Client, Stack};
+use datablock_tests::{Client, Stack, taken_by};
 use serde_json::json;
 use serde_value::Value;
 
@@ -71,7 +71,7 @@ async fn a_head_and_a_project_keep_the_fields_that_this_release_does_not_know() 
         "clear_table",
         "import_csv",
     ] {
-        client.ok(route, params.clone()).await;
+        client.ok(route, taken_by(route, params.clone())).await;
         assert_kept(route).await;
     }
     client.ok("create_table", json!({"table_name": "other"})).await;

@@ -2,7 +2,7 @@
 
 use datablock_functions::api;
 use datablock_functions::http::{Caller, Role};
-use datablock_tests::{Client, Stack};
+use datablock_tests::{Client, Stack, taken_by};
 use futures::future::join_all;
 use serde_json::{Value, json};
 
@@ -38,7 +38,9 @@ async fn a_private_project_answers_only_its_owner_and_viewer() {
     let open =
         api::routes().filter(|route| route.is_for_project() && route.caller == Caller::Anyone);
     for route in open {
-        let status = async |caller: &Client, params| caller.call(route.name, params).await.status;
+        let status = async |caller: &Client, params| {
+            caller.call(route.name, taken_by(route.name, params)).await.status
+        };
         for params in [about("old", json!(1)), json!({})] {
             assert_eq!(status(&owner.anonymous(), params.clone()).await, 401, "{}", route.name);
             assert_eq!(status(&stranger, params).await, 403, "{}", route.name);
@@ -71,7 +73,8 @@ async fn each_verb_opens_only_its_own_actions() {
         let visitor = project(&stack, &open).await.anonymous();
         for (route, key, value, needed) in &actions {
             let expected = if needed.iter().all(|verb| open.contains(verb)) { 200 } else { 401 };
-            let answer = visitor.cold().call(route, about(key, value.clone())).await;
+            let answer =
+                visitor.cold().call(route, taken_by(route, about(key, value.clone()))).await;
             assert_eq!(answer.status, expected, "{route} {key} {value}, open for {open:?}");
         }
     }

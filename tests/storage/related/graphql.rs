@@ -107,7 +107,7 @@ async fn lists_are_filtered_sorted_and_paged() {
         ("where: {pages: {gt: 66, lte: 621}, title: {contains: \"LET\"}}", json!([2])),
         ("where: {publisher_id: {is_null: true}}", json!([2, 3])),
         ("where: {publisher_id: {is_null: false}}", json!([1])),
-        ("where: {id: {ne: 2}, title: {eq: null}}", json!([1, 3])),
+        ("where: {id: {ne: 2}, title: {ne: null}}", json!([1, 3])),
         ("order_by: title", json!([2, 3, 1])),
         ("order_by: pages, descending: true, limit: 2", json!([3, 2])),
     ];

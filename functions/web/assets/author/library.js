@@ -1,6 +1,7 @@
 // The librarian's routes, and the shapes that they give.
 
 import { Connection, HOME } from "../client/connection.js";
+import { parseExact } from "../client/json.js";
 
 /** @import {Manifest, Page, Query, Row} from "../client/types.js" */
 
@@ -113,6 +114,8 @@ export class Library {
 
   /** @param {Parameters<Connection["send"]>} request @returns {Promise<any>} */
   async #call(...request) {
-    return (await this.#connection.send(...request)).json();
+    const reply = await this.#connection.send(...request);
+    // Only rows are shown with every digit. The manifest is edited as plain JSON.
+    return request[1] === "query" ? parseExact(await reply.text()) : reply.json();
   }
 }

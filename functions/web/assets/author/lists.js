@@ -3,7 +3,7 @@
 import { button, emptyState, pageHeader, plainTable, searchBox } from "../ui/controls.js";
 import { div, fill, span } from "../ui/dom.js";
 import { chooseFile } from "../ui/files.js";
-import { count, formatNumber } from "../ui/values.js";
+import { count, fold, formatNumber } from "../ui/values.js";
 import { checkNow, editSource } from "./source.js";
 import { datasetLink, outcomeOf, projects, statusOf, when } from "./status.js";
 import { openUpload } from "./upload.js";
@@ -41,9 +41,7 @@ export function datasetsView(desk) {
 
   /** @param {string} text */
   function show(text) {
-    const found = lines.filter(({ name }) =>
-      name.toLowerCase().includes(text.trim().toLowerCase()),
-    );
+    const found = lines.filter(({ name }) => fold(name).includes(fold(text.trim())));
     const head = ["Dataset", "Status", "Version", "Rows", "Updated", "Followed by"];
     const rows = found.map(({ cells }) => cells);
     const none =

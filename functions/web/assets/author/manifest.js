@@ -1,7 +1,7 @@
 // The manifest as a form, beside the library as students would see it. The form edits a copy in
 // place, so fields that it does not know are kept.
 
-import { failedWith } from "../client/connection.js";
+import { failedWith } from "../client/errors.js";
 import { catalogue, named } from "../ui/catalogue.js";
 import {
   badge,

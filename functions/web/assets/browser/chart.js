@@ -136,11 +136,11 @@ export function chartPane(project, selection) {
 const pair = (value, text) => [value, text];
 
 /**
- * One page cannot rule a column out, so those without numbers are still offered, further down.
+ * Dates and times can be placed on an axis too, so other columns are still offered, further down.
  * @param {HTMLElement} wrapper @param {HTMLSelectElement} menu @param {Axis | undefined} axis
  * @param {Lines} sample
  */
-function offerColumns(wrapper, menu, axis, { columns, records }) {
+function offerColumns(wrapper, menu, axis, { columns, readings = {} }) {
   wrapper.hidden = !axis;
   if (!axis) return;
   fill(/** @type {Element} */ (wrapper.querySelector(".field-label")), axis.label);
@@ -148,8 +148,8 @@ function offerColumns(wrapper, menu, axis, { columns, records }) {
   /** @param {string[]} names */
   const options = (names) =>
     names.map((name) => h("option", { value: name, selected: name === chosen }, name));
-  const numeric = columns.filter((name) =>
-    records.some((r) => typeof cellOf(r, name) === "number"),
+  const numeric = columns.filter(
+    (name) => name === "id" || cellOf(readings, name)?.type === "number",
   );
   const others = columns.filter((name) => !numeric.includes(name));
   const grouped = [
@@ -163,7 +163,7 @@ function offerColumns(wrapper, menu, axis, { columns, records }) {
 function coverage({ charted, left_out }) {
   const reasons = [
     left_out.blank && `${formatNumber(left_out.blank)} blank`,
-    left_out.not_a_number && `${formatNumber(left_out.not_a_number)} without a number`,
+    left_out.not_a_number && `${formatNumber(left_out.not_a_number)} without a number or date`,
     left_out.beyond_limit && `${formatNumber(left_out.beyond_limit)} with rarer values`,
   ].filter(Boolean);
   const left = reasons.length > 0 ? `Left out: ${reasons.join(", ")}.` : "None left out.";

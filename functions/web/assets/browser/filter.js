@@ -7,7 +7,8 @@ import { openDialog } from "../ui/overlays.js";
 import { parseCell, toText } from "../ui/values.js";
 
 /** @import {Project} from "../client/project.js" */
-/** @import {Condition, Operator} from "../client/types.js" */
+/** @import {Condition, Operator, Reading} from "../client/types.js" */
+/** @import {Lines} from "../ui/rows.js" */
 /** @import {Selection} from "./table.js" */
 
 const SUGGESTIONS = 200;
@@ -21,17 +22,44 @@ const OPERATORS = {
   ">": "is more than",
   ">=": "is at least",
   contains: "contains",
+  in: "is one of",
+  blank: "is blank",
 };
+const NOT_BLANK = "is not blank";
+const RANGES = ["<", "<=", ">", ">="];
 
 /** @param {Condition} condition */
-export const describe = ([column, operator, value]) =>
-  `${column} ${OPERATORS[operator]} ${toText(value)}`;
+export function describe([column, operator, value]) {
+  if (operator === "blank") return `${column} ${value ? OPERATORS.blank : NOT_BLANK}`;
+  const isAsTyped = RANGES.includes(operator) && typeof value === "string";
+  const shown = isAsTyped
+    ? value
+    : [value]
+        .flat()
+        .map((one) => toText(one))
+        .join("; ");
+  return `${column} ${OPERATORS[operator]} ${shown}`;
+}
+
+/**
+ * @param {string} column @param {string} test An operator, or `NOT_BLANK`. @param {string} typed
+ * @param {Reading} [reading] @returns {Condition}
+ */
+function conditionOf(column, test, typed, reading) {
+  if (test === "blank" || test === NOT_BLANK) return [column, "blank", test === "blank"];
+  const operator = /** @type {Operator} */ (test);
+  const cell = (/** @type {string} */ text) => parseCell(text) ?? null;
+  if (operator === "in") return [column, operator, typed.split(";").map(cell)];
+  // Only the server knows whether `1.500` is 1500 in this column.
+  const isAsTyped = RANGES.includes(operator) ? reading?.type !== "text" : operator === "contains";
+  return [column, operator, isAsTyped ? typed.trim() : cell(typed)];
+}
 
 /**
  * @param {Project} project @param {Selection} selection Its `where` is changed in place.
- * @param {() => string[]} columns @param {() => unknown} onChange
+ * @param {() => Lines | undefined} page @param {() => unknown} onChange
  */
-export function filterBar(project, selection, columns, onChange) {
+export function filterBar(project, selection, page, onChange) {
   const add = button("Filter", ask, { icon: "filter" });
   const chips = div("chips");
 
@@ -54,11 +82,19 @@ export function filterBar(project, selection, columns, onChange) {
 
   function ask() {
     const newest = newestOnly();
-    const names = columns().map((name) => /** @type {[string, string]} */ ([name, name]));
-    const column = select(names, columns()[1], { onchange: suggest });
-    const operator = select(Object.entries(OPERATORS));
+    const { columns = [], readings = {} } = page() ?? {};
+    const names = columns.map((name) => /** @type {[string, string]} */ ([name, name]));
+    const column = select(names, columns[1], { onchange: suggest });
+    const operator = select([...Object.entries(OPERATORS), [NOT_BLANK, NOT_BLANK]], "=", {
+      onchange: fitValue,
+    });
     const value = input({ list: "filter-values", required: true });
     const values = h("datalist", { id: "filter-values" });
+
+    function fitValue() {
+      value.disabled = operator.value === "blank" || operator.value === NOT_BLANK;
+      value.placeholder = operator.value === "in" ? "cat; dog" : "";
+    }
 
     function suggest() {
       const order_by = column.value;
@@ -74,14 +110,20 @@ export function filterBar(project, selection, columns, onChange) {
       );
     }
 
-    const action = () => {
-      const chosen = /** @type {Operator} */ (operator.value);
-      set([...selection.where, [column.value, chosen, parseCell(value.value) ?? null]]);
+    // The filter is tried first, so that a value that does not fit can be mended in the dialog.
+    const action = async () => {
+      const reading = cellOf(readings, column.value);
+      const where = [
+        ...selection.where,
+        conditionOf(column.value, operator.value, value.value, reading),
+      ];
+      await project.query({ ...selection, where, columns: [], limit: 1 });
+      set(where);
     };
     const fields = [field("Column", column), field("Test", operator), field("Value", value)];
     openDialog("Show only rows where…", [...fields, values], { submit: { text: "Apply", action } });
     suggest();
   }
 
-  return div("chips", add, chips);
+  return { element: div("chips", add, chips), set };
 }

@@ -1,12 +1,14 @@
 // The project's key-value pairs.
 
-import { failedWith, sleep } from "../client/connection.js";
+import { sleep } from "../client/connection.js";
+import { failedWith } from "../client/errors.js";
 import { poll } from "../client/feed.js";
+import { stringify } from "../client/json.js";
 import { button, emptyState, pageHeader, searchBox } from "../ui/controls.js";
 import { div, span } from "../ui/dom.js";
 import { toast } from "../ui/overlays.js";
 import { noMatches, Rows } from "../ui/rows.js";
-import { count, parseValue, quoted, toText } from "../ui/values.js";
+import { count, fold, isNumber, parseValue, quoted, toText } from "../ui/values.js";
 import { liveMark } from "./live.js";
 import { offerUndo } from "./undo.js";
 
@@ -19,6 +21,15 @@ const PAUSE_MS_A_PAIR = 5;
 const PAIRS_A_PAGE = 1000;
 
 const collator = new Intl.Collator("en", { numeric: true });
+
+/** Numbers come first. The collator would not see their signs or their decimals.
+ * @param {{value: unknown, text: string}} a @param {{value: unknown, text: string}} b
+ */
+function byValue(a, b) {
+  if (isNumber(a.value) && isNumber(b.value))
+    return Number(a.value > b.value) - Number(a.value < b.value);
+  return Number(isNumber(b.value)) - Number(isNumber(a.value)) || collator.compare(a.text, b.text);
+}
 
 /**
  * In pages, each of which fits one reply. Starts again if the keys are cleared midway.
@@ -50,10 +61,10 @@ export function keysView(app, signal) {
   const live = liveMark(signal);
 
   async function download() {
-    const before = JSON.stringify([...(pairs ?? [])]);
+    const before = stringify([...(pairs ?? [])]);
     pairs = await readPairs(app);
     size.textContent = count(pairs.size, "pair");
-    return JSON.stringify([...pairs]) !== before;
+    return stringify([...pairs]) !== before;
   }
 
   /** Every pair is downloaded, so they are searched, sorted and paged here. @param {Query} query */
@@ -61,10 +72,8 @@ export function keysView(app, signal) {
     if (!pairs) await download();
     const all = [...(pairs ?? [])]
       .map(([key, value]) => ({ key, value, text: toText(value, parseValue) }))
-      .filter(({ key, text }) => `${key}\n${text}`.toLowerCase().includes(search))
-      .sort((a, b) =>
-        order_by === "key" ? collator.compare(a.key, b.key) : collator.compare(a.text, b.text),
-      );
+      .filter(({ key, text }) => fold(`${key}\n${text}`).includes(search))
+      .sort((a, b) => (order_by === "key" ? collator.compare(a.key, b.key) : byValue(a, b)));
     if (descending) all.reverse();
     const [from, to] = [Number(cursor), Number(cursor) + limit];
     const next = to < all.length ? String(to) : null;
@@ -78,7 +87,7 @@ export function keysView(app, signal) {
 
   /** @param {string} key @param {unknown} value Nothing deletes the key. */
   async function set(key, value) {
-    await app.project.call("set_key_value", { key, value: JSON.stringify(value ?? null) });
+    await app.project.call("set_key_value", { key, value: stringify(value ?? null) });
     await download();
     await rows.refresh();
   }
@@ -108,7 +117,7 @@ export function keysView(app, signal) {
     whenEmpty: () => (search ? noMatches() : emptyState("key", "No key-value pairs yet", about)),
   });
   const box = searchBox("Search pairs", (text) => {
-    search = text.trim().toLowerCase();
+    search = fold(text.trim());
     rows.restart();
   });
   const add = button("Add pair", () => rows.startRow(), { icon: "plus", kind: "primary" });

@@ -1,6 +1,7 @@
 // The data browser: a project's tables, its key-value pairs, and the library.
 
 import { poll } from "../client/feed.js";
+import { parseExact } from "../client/json.js";
 import { Project } from "../client/project.js";
 import { badge, button, emptyState, iconButton, pageHeader } from "../ui/controls.js";
 import { div, h } from "../ui/dom.js";
@@ -36,7 +37,7 @@ const TABLE_LIST_POLL_MS = 15_000;
 
 const token = takeToken();
 const channelId = decodeURIComponent(location.pathname.split("/").at(-1) ?? "");
-const project = new Project({ channelId, token });
+const project = new Project({ channelId, token }, parseExact);
 
 /** @type {App} */
 const app = { project, canEdit: false, tables: [], reload };

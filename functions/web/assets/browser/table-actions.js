@@ -1,9 +1,12 @@
 // What an owner can do to a table, its columns and its rows.
 
+import { failedBecause } from "../client/errors.js";
+import { stringify } from "../client/json.js";
 import { cellOf } from "../client/project.js";
-import { field, input } from "../ui/controls.js";
+import { field, input, plainTable } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
 import { confirmThen, openDialog, toast } from "../ui/overlays.js";
-import { quoted } from "../ui/values.js";
+import { count, quoted, toText } from "../ui/values.js";
 import { offerUndo, undoable } from "./undo.js";
 
 /** @import {Editing, Line} from "../ui/grid.js" */
@@ -57,14 +60,14 @@ export function tableActions(app, table_name, view) {
    */
   async function writeCell(id, column, value) {
     const [record] = (await app.project.query({ table_name, where: [["id", "=", id]] })).records;
-    const record_json = JSON.stringify({ ...record, [column]: value });
+    const record_json = stringify({ ...record, [column]: value });
     const saved = record && (await write("update_record", { record_id: id, record_json }));
     if (!saved) throw new Error(`Row ${id} has been deleted.`);
     return cellOf(record, column);
   }
 
   /** @param {Line} row @returns {Promise<Line>} */
-  const createRow = (row) => write("create_record", { record_json: JSON.stringify(row) });
+  const createRow = (row) => write("create_record", { record_json: stringify(row) });
 
   /** @type {Editing} */
   const editing = {
@@ -93,8 +96,30 @@ export function tableActions(app, table_name, view) {
   /** @param {string} column_name @param {string} column_type @param {string} words @returns {MenuItem} */
   function convert(column_name, column_type, words) {
     const done = `Converted ${quoted(column_name)} to ${words}`;
-    const action = () => bulk(done, "coerce_column", { column_name, column_type });
+    const params = { column_name, column_type };
+    const action = () =>
+      bulk(done, "coerce_column", params).catch((error) => {
+        if (!failedBecause(error, "CANNOT_CONVERT_COLUMN_TYPE")) throw error;
+        return offerToBlank(done, params, words);
+      });
     return { text: `Convert to ${words}`, action };
+  }
+
+  /** @param {string} done @param {{column_name: string, column_type: string}} params @param {string} words */
+  async function offerToBlank(done, params, words) {
+    /** @type {{total: number, cells: {id: number, value: unknown}[]}} */
+    const { total, cells } = await app.project.call("preview_conversion", {
+      table_name,
+      ...params,
+    });
+    const shown = cells.length < total ? ` These are the first ${cells.length}.` : "";
+    const text = `${count(total, "cell")} cannot be read as ${words}.${shown} Mend them, or convert the rest and leave them blank. You can undo that.`;
+    const lines = cells.map(({ id, value }) => [String(id), toText(value)]);
+    const list = plainTable("The cells that do not fit", ["Row", params.column_name], lines);
+    const action = () => bulk(done, "coerce_column", { ...params, blank_misfits: true });
+    openDialog(`Convert ${quoted(params.column_name)} to ${words}?`, [h("p", {}, text), list], {
+      submit: { text: `Blank ${count(total, "cell")} and convert`, danger: true, action },
+    });
   }
 
   function addColumn() {

@@ -1,6 +1,8 @@
 // One table: its rows, its chart or its JSON, under one search and filter.
 
+import { failedBecause } from "../client/errors.js";
 import { watchTable } from "../client/feed.js";
+import { stringify } from "../client/json.js";
 import { button, emptyState, iconButton, pageHeader, searchBox, segments } from "../ui/controls.js";
 import { div, download, fill, h, span } from "../ui/dom.js";
 import { openMenu } from "../ui/overlays.js";
@@ -12,11 +14,11 @@ import { chooseCsv } from "./import.js";
 import { liveMark } from "./live.js";
 import { tableActions } from "./table-actions.js";
 
-/** @import {Condition} from "../client/types.js" */
+/** @import {Condition, Query} from "../client/types.js" */
 /** @import {Lines} from "../ui/rows.js" */
 /** @import {App} from "./main.js" */
 
-/** @typedef {{table_name: string, search: string, where: Condition[]}} Selection */
+/** @typedef {{table_name: string, search: string, where: Condition[], day_first?: string[]}} Selection */
 
 /** @param {App} app @param {string} table_name @param {AbortSignal} signal */
 export function tableView(app, table_name, signal) {
@@ -31,14 +33,38 @@ export function tableView(app, table_name, signal) {
 
   const rows = new Rows({
     label: table_name,
-    fetch: (query) => app.project.query({ ...selection, ...query }),
+    fetch,
     editing: app.canEdit ? actions.editing : undefined,
     onPage,
     whenEmpty,
   });
   const chart = chartPane(app.project, selection);
-  const filters = filterBar(app.project, selection, columns, () => rows.restart());
+  const filters = filterBar(
+    app.project,
+    selection,
+    () => rows.page,
+    () => rows.restart(),
+  );
   const panel = div("panel", rows.element);
+
+  /** @param {Query} query @returns {Promise<Lines>} */
+  async function fetch(query) {
+    selection.day_first = query.day_first;
+    try {
+      return await app.project.query({ ...selection, ...query });
+    } catch (error) {
+      if (failedBecause(error, "COLUMN_NOT_FOUND")) await forgetLostColumns();
+      throw error;
+    }
+  }
+
+  /** A column that is sorted or filtered by can be renamed or deleted, here or by someone else. */
+  async function forgetLostColumns() {
+    /** @type {string[]} */
+    const left = await app.project.call("get_columns_for_table", { table_name });
+    rows.keepOnly(left);
+    filters.set(selection.where.filter(([column]) => left.includes(column)));
+  }
 
   /** @returns {Promise<void>} */
   function refresh() {
@@ -49,11 +75,8 @@ export function tableView(app, table_name, signal) {
   function onPage(page) {
     const total = count(page.total, narrowed() ? "matching row" : "row");
     size.textContent = `${total} · ${count(page.columns.length, "column")}`;
-    if (rows.order && !page.columns.includes(rows.order.column)) {
-      rows.order = undefined;
-      rows.restart();
-    }
-    const lines = page.records.map((record) => `  ${JSON.stringify(record)}`);
+
+    const lines = page.records.map((record) => `  ${stringify(record)}`);
     json.textContent = `[\n${lines.join(",\n")}\n]`;
     if (chart.element.isConnected) chart.draw(page);
   }
@@ -114,5 +137,5 @@ export function tableView(app, table_name, signal) {
   // The rows are asked for at once, and again when the feed has a starting point.
   refresh();
   watchTable(app.project, table_name, refresh, live.polling);
-  return [header, div("toolbar", views, search, filters, editButtons), panel];
+  return [header, div("toolbar", views, search, filters.element, editButtons), panel];
 }

@@ -1,6 +1,6 @@
 // Undo: offered right after an action, and from the history for as long as the server keeps it.
 
-import { failedWith } from "../client/connection.js";
+import { failedWith } from "../client/errors.js";
 import { button, emptyState, plainTable } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { openDialog, toast } from "../ui/overlays.js";

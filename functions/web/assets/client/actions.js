@@ -17,6 +17,7 @@ export const ACTIONS = {
   add_column: { method: "POST", reads: false },
   rename_column: { method: "PUT", reads: false },
   coerce_column: { method: "PUT", reads: false },
+  preview_conversion: { method: "GET", reads: true },
   delete_column: { method: "DELETE", reads: false },
   create_table: { method: "POST", reads: false },
   get_table_names: { method: "GET", reads: true },

@@ -1,6 +1,6 @@
 // The blocks that student code calls: checks on their arguments, a rate limit, and warnings.
 
-import { DatablockError } from "./connection.js";
+import { DatablockError } from "./errors.js";
 
 /** @import {Failed, Storage} from "../../client.js" */
 /** @import {Cell, ChangeType, Fields, Row} from "./types.js" */

@@ -1,5 +1,8 @@
 // HTTP for the client and the pages: tokens, compression, errors and retries.
 
+import { DatablockError } from "./errors.js";
+import { stringify } from "./json.js";
+
 const ATTEMPTS = 4;
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 60_000;
@@ -7,23 +10,6 @@ const COMPRESS_FROM_BYTES = 16 * 1024;
 
 /** The server that this module was loaded from. */
 export const HOME = new URL("../..", import.meta.url);
-
-/** A failure, with the `msg`, `type` and `reason` of the server's reply. `status` is 0 without a reply. */
-export class DatablockError extends Error {
-  name = "DatablockError";
-
-  /** @param {string} msg @param {string | null} type */
-  constructor(msg, type, status = 0, reason = type) {
-    super(msg);
-    this.msg = msg;
-    this.type = type;
-    this.reason = reason;
-    this.status = status;
-  }
-}
-
-/** @param {unknown} error @param {string} type */
-export const failedWith = (error, type) => error instanceof DatablockError && error.type === type;
 
 /** @param {number} ms @returns {Promise<void>} */
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -54,7 +40,7 @@ export class Connection {
    */
   async send(method, path, { query, json, body, reads = method === "GET" } = {}) {
     const payload =
-      json === undefined ? body : new Blob([JSON.stringify(json)], { type: "application/json" });
+      json === undefined ? body : new Blob([stringify(json)], { type: "application/json" });
     const request = await this.#request(method, payload);
     for (let attempt = 1; ; attempt++) {
       const response = await fetch(this.url(path, query), request).catch(() => null);

@@ -1,6 +1,7 @@
 // Hears of other people's writes by polling, so that no connection stays open.
 
-import { failedWith, sleep } from "./connection.js";
+import { sleep } from "./connection.js";
+import { failedWith } from "./errors.js";
 
 /** @import {Project} from "./project.js" */
 /** @import {Changes, ChangeType, Row} from "./types.js" */

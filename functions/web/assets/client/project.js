@@ -1,7 +1,9 @@
 // One project's actions, and the reads that may take more than one reply.
 
 import { ACTIONS } from "./actions.js";
-import { Connection, failedWith, HOME } from "./connection.js";
+import { Connection, HOME } from "./connection.js";
+import { DatablockError, failedWith } from "./errors.js";
+import { parseExact } from "./json.js";
 
 /** @import {Token} from "./connection.js" */
 /** @import {Cell, Page, Row, TableQuery} from "./types.js" */
@@ -10,9 +12,14 @@ const MAX_PAGE_ROWS = 20_000;
 
 export class Project {
   #connection;
+  #parse;
 
-  /** @param {{channelId: string, baseUrl?: string | URL, token?: Token}} options */
-  constructor({ channelId, baseUrl = HOME, token }) {
+  /**
+   * @param {{channelId: string, baseUrl?: string | URL, token?: Token}} options
+   * @param {(text: string) => any} [parse] Reads each reply.
+   */
+  constructor({ channelId, baseUrl = HOME, token }, parse = JSON.parse) {
+    this.#parse = parse;
     const root = new URL(String(baseUrl).replace(/\/?$/, "/"), globalThis.location?.href);
     const base = new URL(`datablock_storage/${encodeURIComponent(channelId)}/`, root);
     this.channelId = channelId;
@@ -21,7 +28,14 @@ export class Project {
 
   /** @param {string} action @param {{[name: string]: unknown}} [params] @returns {Promise<any>} */
   async call(action, params) {
-    return (await this.#send(action, params)).json();
+    return this.#parse(await (await this.#send(action, params)).text());
+  }
+
+  /** The same, with a `BigInt` for a long whole number.
+   * @param {string} action @param {{[name: string]: unknown}} [params]
+   */
+  async callExact(action, params) {
+    return parseExact(await (await this.#send(action, params)).text());
   }
 
   /**
@@ -33,7 +47,16 @@ export class Project {
   }
 
   /** @param {TableQuery} query @returns {Promise<Page>} */
-  query(query) {
+  async query(query) {
+    for (const condition of Array.isArray(query.where) ? query.where : []) {
+      // JSON would send these as null, which is another question.
+      const isUnsendable = (/** @type {unknown} */ it) =>
+        it === undefined || (typeof it === "number" && !Number.isFinite(it));
+      if (Array.isArray(condition) && condition.slice(2).flat().some(isUnsendable)) {
+        const msg = `The column "${condition[0]}" cannot be tested with ${condition[2]}.`;
+        throw new DatablockError(msg, "BAD_REQUEST");
+      }
+    }
     return this.call("query_records", query);
   }
 

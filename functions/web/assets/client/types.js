@@ -3,13 +3,14 @@
 /** @typedef {string | number | boolean | null} Cell */
 /** @typedef {{[column: string]: Cell | undefined}} Fields */
 /** @typedef {Fields & {id: number}} Row */
-/** @typedef {"=" | "!=" | "<" | "<=" | ">" | ">=" | "contains"} Operator */
-/** @typedef {[column: string, operator: Operator, value: Cell]} Condition */
+/** @typedef {"=" | "!=" | "<" | "<=" | ">" | ">=" | "contains" | "in" | "blank"} Operator */
+/** @typedef {[column: string, operator: Operator, value: Cell | bigint | (Cell | bigint)[]]} Condition */
 
 /**
  * @typedef {object} Query
  * @property {Condition[]} [where] Conditions that must all hold.
- * @property {string} [search] Words that must all appear, in any case.
+ * @property {string} [search] Words that must all appear, whatever their case and accents.
+ * @property {string[]} [day_first] Columns in which `5/8/2024` is the 5th of August.
  * @property {string} [order_by]
  * @property {boolean} [descending]
  * @property {string[]} [columns] The columns to return, besides `id`.
@@ -19,8 +20,20 @@
  * @property {boolean} [is_shared_table] Reads the library instead of the project.
  */
 
+/**
+ * How a whole column was read.
+ * @typedef {object} Reading
+ * @property {"number" | "instant" | "time" | "boolean" | "text"} type
+ * @property {number} blank
+ * @property {number} left_out The cells that are not of that type.
+ * @property {"point" | "comma"} [decimal_mark]
+ * @property {"month_first" | "day_first"} [date_order]
+ * @property {boolean} [date_order_assumed]
+ */
+
+/** @typedef {{[column: string]: Reading}} Readings */
 /** @typedef {Query & {table_name: string}} TableQuery */
-/** @typedef {{records: Row[], columns: string[], total: number, cursor: string | null}} Page */
+/** @typedef {{records: Row[], columns: string[], total: number, cursor: string | null, readings: Readings}} Page */
 /** @typedef {"create" | "update" | "delete"} ChangeType */
 /** @typedef {{changes: {type: ChangeType, record: Row}[], cursor: string, reset: boolean}} Changes */
 

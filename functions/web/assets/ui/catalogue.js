@@ -2,12 +2,13 @@
 
 import { badge, emptyState, searchBox } from "./controls.js";
 import { div, fill, h, span } from "./dom.js";
+import { fold } from "./values.js";
 
 /** @import {Entry, Manifest} from "../client/types.js" */
 /** @import {Child} from "./dom.js" */
 
 /** @param {string} text */
-const wordsOf = (text) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+const wordsOf = (text) => fold(text).match(/[\p{L}\p{N}]+/gu) ?? [];
 
 /** The server stores any JSON as a manifest's entries, so only those with a name are used.
  * @template {{name: string}} T @param {T[]} list

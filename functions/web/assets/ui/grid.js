@@ -4,13 +4,15 @@ import { cellOf } from "../client/project.js";
 import { iconButton, input, whileBusy } from "./controls.js";
 import { div, fill, h, icon, span } from "./dom.js";
 import { openMenu } from "./overlays.js";
-import { parseCell, showValue, toText } from "./values.js";
+import { describeReading, explainReading } from "./readings.js";
+import { isNumber, parseCell, showValue, toText } from "./values.js";
 
+/** @import {Reading, Readings} from "../client/types.js" */
 /** @import {MenuItem} from "./overlays.js" */
 
 /** @typedef {{[column: string]: any}} Line */
 /** @typedef {{column: string, descending: boolean}} Order */
-/** @typedef {{columns: string[], records: Line[], order?: Order}} Contents */
+/** @typedef {{columns: string[], records: Line[], readings?: Readings, order?: Order, dayFirst?: string[]}} Contents */
 
 /**
  * @typedef {object} Editing
@@ -36,6 +38,7 @@ export class Grid {
    * @param {string} options.label
    * @param {string} options.key The column that names a row, and cannot be edited.
    * @param {(order: Order) => void} options.onSort
+   * @param {(column: string) => void} options.onSwapDates
    * @param {(typed: string) => unknown} [options.parse]
    * @param {Editing} [options.editing] Without it the grid is read-only.
    */
@@ -116,7 +119,7 @@ export class Grid {
 
   /** @param {string} column */
   #head(column) {
-    const { order, records } = this.#contents;
+    const { order, records, readings = {} } = this.#contents;
     const { key, editing, onSort } = this.#options;
     const sorted = order?.column === column ? order : undefined;
     const onclick = () => onSort({ column, descending: sorted?.descending === false });
@@ -128,10 +131,34 @@ export class Grid {
     const menu =
       items && iconButton("more", `Column ${column}`, (anchor) => openMenu(anchor, items));
     if (menu) stopAt(menu, "menu", column).ariaHasPopup = "menu";
-    const numeric = column !== key && records.some((r) => typeof cellOf(r, column) === "number");
+    const reading = cellOf(readings, column);
+    const numeric = reading
+      ? reading.type === "number"
+      : column !== key && records.some((r) => isNumber(cellOf(r, column)));
     const direction = sorted && (sorted.descending ? "descending" : "ascending");
     const cell = { scope: "col", class: numeric && "numeric", "aria-sort": direction };
-    return h("th", { ...cell, "aria-label": column }, div("head", sort, menu));
+    return h(
+      "th",
+      { ...cell, "aria-label": column },
+      div("head", sort, menu),
+      reading && this.#reading(column, reading),
+    );
+  }
+
+  /** Where the dates could be either way round, it is a button that turns them.
+   * @param {string} column @param {Reading} reading
+   */
+  #reading(column, reading) {
+    const [text, title] = [describeReading(reading), explainReading(reading)];
+    if (!reading.date_order_assumed && !this.#contents.dayFirst?.includes(column))
+      return h("div", { class: "reading", title }, text);
+    const swap = `Read the ${reading.date_order_assumed ? "day" : "month"} first`;
+    const onclick = () => this.#options.onSwapDates(column);
+    return stopAt(
+      h("button", { type: "button", class: "reading", title: swap, onclick }, text),
+      "dates",
+      column,
+    );
   }
 
   /** @param {Line} record */

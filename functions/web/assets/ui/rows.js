@@ -1,16 +1,16 @@
 // A table, fetched a page at a time. The server sorts and searches, so no more is downloaded.
 
-import { failedWith } from "../client/connection.js";
+import { failedWith } from "../client/errors.js";
 import { emptyState, errorState, iconButton, loadingState, newestOnly } from "./controls.js";
 import { div, fill, h, span } from "./dom.js";
 import { Grid } from "./grid.js";
 import { formatNumber } from "./values.js";
 
-/** @import {Query} from "../client/types.js" */
+/** @import {Query, Readings} from "../client/types.js" */
 /** @import {Child} from "./dom.js" */
 /** @import {Editing, Line, Order} from "./grid.js" */
 
-/** @typedef {{records: Line[], columns: string[], total: number, cursor: string | null}} Lines */
+/** @typedef {{records: Line[], columns: string[], total: number, cursor: string | null, readings?: Readings}} Lines */
 
 const PAGE_ROWS = 50;
 
@@ -19,6 +19,8 @@ export class Rows {
   page;
   /** @type {Order | undefined} */
   order;
+  /** @type {string[]} The columns whose dates the reader has turned round. */
+  dayFirst = [];
   /** @type {(string | null)[]} The cursor of each page up to this one. */
   #trail = [null];
   #newest = newestOnly();
@@ -46,7 +48,12 @@ export class Rows {
       this.order = order;
       return this.restart();
     };
-    this.grid = new Grid({ key: "id", ...options, onSort });
+    const onSwapDates = (/** @type {string} */ column) => {
+      const others = this.dayFirst.filter((other) => other !== column);
+      this.dayFirst = others.length < this.dayFirst.length ? others : [...others, column];
+      return this.restart();
+    };
+    this.grid = new Grid({ key: "id", ...options, onSort, onSwapDates });
     this.grid.element.append(this.#state);
     const tip = options.editing ? "Click a cell twice, or press Enter, to edit it." : "";
     const pager = div("pager", span("hint", tip), this.#range, this.#back, this.#next);
@@ -64,6 +71,12 @@ export class Rows {
     this.element.firstElementChild?.replaceWith(view);
   }
 
+  /** Stops sorting by a column that has gone. @param {string[]} columns Those that are left. */
+  keepOnly(columns) {
+    if (this.order && !columns.includes(this.order.column)) this.order = undefined;
+    this.dayFirst = this.dayFirst.filter((column) => columns.includes(column));
+  }
+
   /** Goes back to the first page. */
   restart() {
     return this.#turn([null]);
@@ -72,7 +85,13 @@ export class Rows {
   /** Fetches the same page again. @returns {Promise<void>} */
   refresh() {
     const { column: order_by, descending } = this.order ?? {};
-    const query = { order_by, descending, limit: PAGE_ROWS, cursor: this.#trail.at(-1) };
+    const query = {
+      order_by,
+      descending,
+      day_first: this.dayFirst,
+      limit: PAGE_ROWS,
+      cursor: this.#trail.at(-1),
+    };
     return this.#newest(
       this.#options.fetch(query),
       (page) => this.#show(page),
@@ -96,7 +115,7 @@ export class Rows {
     }
     this.page = page;
     this.element.classList.remove("loading", "failed");
-    this.grid.show({ ...page, order: this.order });
+    this.grid.show({ ...page, order: this.order, dayFirst: this.dayFirst });
     const { whenEmpty = noMatches, onPage } = this.#options;
     fill(this.#state, page.total === 0 && whenEmpty(page));
 

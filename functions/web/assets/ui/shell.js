@@ -1,6 +1,6 @@
 // The frame that the pages share: the token, the sidebar, and the view that the address names.
 
-import { DatablockError } from "../client/connection.js";
+import { DatablockError } from "../client/errors.js";
 import { errorState, iconButton } from "./controls.js";
 import { div, fill, h, icon, span } from "./dom.js";
 

@@ -1,5 +1,6 @@
 // How values are typed in and shown.
 
+import { parseExact, stringify } from "../client/json.js";
 import { span } from "./dom.js";
 
 /** @import {Cell} from "../client/types.js" */
@@ -12,11 +13,11 @@ export function parseValue(typed) {
   const text = typed.trim();
   if (text === "" || text === "undefined") return undefined;
   try {
-    const value = JSON.parse(text);
-    if (typeof value !== "number") return value;
-    // A long run of digits is a code, which a number would round.
-    const rounded = /^-?\d+$/.test(text) && BigInt(text) !== BigInt(value);
-    return rounded || !Number.isFinite(value) ? text : value;
+    const value = parseExact(text);
+    // A long run of digits is a code, which an app would read rounded if it were a number.
+    const isLost =
+      typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value));
+    return isLost ? text : value;
   } catch {
     return text;
   }
@@ -36,12 +37,25 @@ export function parseCell(typed) {
 export function toText(value, parse = parseCell) {
   if (value === undefined) return "";
   const bare = typeof value === "string" && !/[\r\n]/.test(value) && parse(value) === value;
-  return bare ? value : JSON.stringify(value);
+  return bare ? value : stringify(value);
 }
+
+/** @param {unknown} value @returns {value is number | bigint} */
+export const isNumber = (value) => typeof value === "number" || typeof value === "bigint";
+
+/** Text without what a search ignores: case, accents and Unicode form. @param {string} text */
+export const fold = (text) =>
+  text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toLowerCase();
 
 /** @param {unknown} value @param {(typed: string) => unknown} [parse] */
 export const showValue = (value, parse) =>
-  span(`value ${value === null ? "null" : typeof value}`, toText(value, parse));
+  span(
+    `value ${value === null ? "null" : isNumber(value) ? "number" : typeof value}`,
+    toText(value, parse),
+  );
 
 /** @param {number} number */
 export const formatNumber = (number) => number.toLocaleString("en-US");

@@ -1,6 +1,6 @@
 //! How a CSV file would be imported, and what about it may surprise.
 
-use datablock_model::query::Value;
+use datablock_model::typed::Cell;
 use datablock_model::{ColumnType, Grid, Result, quoted};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -30,7 +30,7 @@ pub fn preview(file: &[u8], types: &ColumnTypes) -> Result<Preview> {
     let Sheet { grid, separator, header_line, mut warnings } = read(file, types)?;
     let mut columns = Vec::new();
     for name in grid.columns.keys() {
-        let (suggested_type, warning) = suggest(name, &Value::column(&grid, name));
+        let (suggested_type, warning) = suggest(name, &grid);
         warnings.extend(warning);
         columns.push(ColumnPreview { name: name.clone(), suggested_type });
     }
@@ -46,7 +46,7 @@ pub fn preview(file: &[u8], types: &ColumnTypes) -> Result<Preview> {
 pub fn read_with_warnings(file: &[u8]) -> Result<(Grid, Vec<String>)> {
     let Sheet { grid, mut warnings, .. } = read(file, &ColumnTypes::new())?;
     for name in grid.columns.keys() {
-        if let (None, Some(warning)) = suggest(name, &Value::column(&grid, name)) {
+        if let (None, Some(warning)) = suggest(name, &grid) {
             warnings.push(warning);
         }
     }
@@ -55,17 +55,20 @@ pub fn read_with_warnings(file: &[u8]) -> Result<(Grid, Vec<String>)> {
 
 /// A few numbers among many different words are words, as the film `300` is. One word repeated
 /// among numbers, such as `NA`, marks gaps in a column of numbers.
-fn suggest(name: &str, cells: &[Value]) -> (Option<ColumnType>, Option<String>) {
-    let present = cells.iter().zip(1..).filter(|(cell, _)| !cell.is_blank());
+fn suggest(name: &str, grid: &Grid) -> (Option<ColumnType>, Option<String>) {
+    let cells = grid.columns[name].cells().take(grid.ids.len()).map(Cell::of);
+    let present = cells.zip(1..).filter(|(cell, _)| !cell.text().is_empty());
     let (words, others): (Vec<_>, Vec<_>) =
-        present.partition(|(cell, _)| matches!(cell, Value::Text(_)));
-    let all = |kind: fn(&Value) -> bool| others.iter().all(|(cell, _)| kind(cell));
+        present.partition(|(cell, _)| matches!(cell, Cell::Text(_)));
+    let all = |kind: fn(&Cell) -> bool| others.iter().all(|(cell, _)| kind(cell));
     let name = quoted(name);
     match (words.first(), others.first()) {
         (None, None) => (None, None),
         (Some(_), None) => (Some(ColumnType::String), None),
-        (None, _) if all(|cell| cell.number().is_some()) => (Some(ColumnType::Number), None),
-        (None, _) if all(|cell| matches!(cell, Value::Boolean(_))) => {
+        (None, _) if all(|cell| matches!(cell, Cell::Number(_))) => {
+            (Some(ColumnType::Number), None)
+        }
+        (None, _) if all(|cell| matches!(cell, Cell::Boolean(_))) => {
             (Some(ColumnType::Boolean), None)
         }
         (None, _) => (None, Some(format!("{name} mixes numbers with true and false."))),
@@ -78,7 +81,7 @@ fn suggest(name: &str, cells: &[Value]) -> (Option<ColumnType>, Option<String>) 
                 );
                 return (Some(ColumnType::String), Some(warning));
             }
-            let (count, word) = (words.len(), quoted(&word.text()));
+            let (count, word) = (words.len(), quoted(word.text()));
             let warning =
                 format!("{name} has text in {count} of its cells, such as {word} in row {row}.");
             (None, Some(warning))

@@ -2,7 +2,7 @@ use std::collections::{HashMap, HashSet};
 
 use datablock_model::limits::{Limits, MAX_COLUMNS};
 use datablock_model::{
-    ColumnType, Error, Grid, GridBuilder, ID, Kind, Result, json, limits, quoted,
+    ColumnType, Conversion, Error, Grid, GridBuilder, ID, Kind, Result, json, limits, quoted,
 };
 
 use super::layout::Layout;
@@ -166,7 +166,7 @@ impl Field<'_> {
         }
         match (self.column_type, marks.read(text)?.or_else(|| cell::cast(text))) {
             (Some(wanted), Some(cell)) if cell != "null" => {
-                wanted.coerce(&cell).map(Some).ok_or_else(|| {
+                Conversion::default().apply(wanted, &cell).map(Some).ok_or_else(|| {
                     let (text, name) = (quoted(text), quoted(self.name));
                     Kind::ImportFailed.because(format!("{text} in column {name} is not a {wanted}"))
                 })

@@ -6,7 +6,7 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
+
 use serde::de::{MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -43,7 +43,7 @@ impl Mistake {
     /// Why `text` is no `T`. `cause` is what the parser said.
     pub fn in_json<T: JsonSchema>(text: &str, cause: &impl fmt::Display) -> Self {
         let found = match serde_json::from_str::<&RawValue>(text) {
-            Ok(value) => check(value.get(), &schema_of::<T>()).err(),
+            Ok(value) => check(value.get(), &schema::of::<T>()).err(),
             Err(cause) => Some(Self::in_syntax(text, &cause)),
         };
         found.unwrap_or_else(|| Self::of_own_rule(&cause.to_string()))
@@ -51,7 +51,7 @@ impl Mistake {
 
     /// The same for a URL's query, where numbers and booleans are written as text.
     pub fn in_query<T: JsonSchema>(pairs: &[(String, String)], cause: &impl fmt::Display) -> Self {
-        let schema = schema_of::<T>();
+        let schema = schema::of::<T>();
         let field = |(name, text): &(String, String)| {
             let string = print::string(text);
             let is_bare = !schema::allows(&schema["properties"][name], &string)
@@ -120,11 +120,6 @@ impl Mistake {
     fn in_field(self, name: &str) -> Self {
         self.under(Step::Field(name.to_owned()))
     }
-}
-
-fn schema_of<T: JsonSchema>() -> Schema {
-    let settings = SchemaSettings::draft2020_12().with(|all| all.inline_subschemas = true);
-    settings.into_generator().into_root_schema_for::<T>().to_value()
 }
 
 /// Values stay text, and are opened only as deep as the schema goes, so any input is cheap to check.

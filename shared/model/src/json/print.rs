@@ -41,3 +41,8 @@ impl serde_json::ser::Formatter for JavaScriptNumbers {
         writer.write_all(ryu_js::Buffer::new().format_finite(value).as_bytes())
     }
 }
+
+/// The JSON for a whole number, unless it has more digits than are kept exactly.
+pub fn whole_number(whole: i128) -> Option<String> {
+    (i64::MIN.into()..=u64::MAX.into()).contains(&whole).then(|| whole.to_string())
+}

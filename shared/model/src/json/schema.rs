@@ -1,9 +1,26 @@
 //! Reading the little of JSON Schema that our own types generate.
 
+use indexmap::IndexSet;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
 /// A schema with no references. A part that is absent allows anything.
 pub(super) type Schema = Value;
+
+pub(super) fn of<T: JsonSchema>() -> Schema {
+    let settings = SchemaSettings::draft2020_12().with(|all| all.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}
+
+/// The fields that an object can have, under any of its alternatives.
+pub fn field_names(schema: &Schema) -> Vec<String> {
+    let objects =
+        [schema].into_iter().chain(options(schema)).filter_map(|it| it["properties"].as_object());
+    IndexSet::<_>::from_iter(objects.flat_map(|fields| fields.keys().cloned()))
+        .into_iter()
+        .collect()
+}
 
 pub(super) fn is_anything(schema: &Schema) -> bool {
     ["type", "enum", "const", "anyOf", "oneOf"].iter().all(|rule| schema.get(rule).is_none())

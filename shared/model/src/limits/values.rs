@@ -98,6 +98,8 @@ limits! {
         MAX_SEARCH_WORDS: usize = Count(32) => "`BAD_REQUEST`";
         /// Buckets in a histogram, roughly
         MAX_BUCKETS: u32 = Count(200) => "`BAD_REQUEST`";
+        /// Cells that `preview_conversion` lists
+        MAX_MISFITS_SHOWN: usize = Count(100) => "The rest are only counted";
         // Escaping for Lambda's envelope can double a reply, which must then fit in 6 MB.
         /// The records of a page
         MAX_PAGE_BYTES: usize = Bytes(2 * MB) => "The page ends early, with a cursor";

@@ -5,12 +5,12 @@ use serde::Deserialize;
 
 use super::figure::{Figure, LeftOut};
 use super::filter::Filter;
-use super::value::Value;
+use super::readings::Readings;
+use super::variable::Variable;
 use super::{counts, series};
 use crate::deadline::Deadline;
-use crate::error::{Kind, Result, quoted};
-use crate::grid::Grid;
-use crate::record::ID;
+use crate::error::{Kind, Result};
+use crate::typed::TypedGrid;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct Chart {
@@ -40,6 +40,7 @@ pub struct Summary {
     pub figure: Figure,
     pub charted: usize,
     pub left_out: LeftOut,
+    pub readings: Readings,
 }
 
 impl Chart {
@@ -50,32 +51,26 @@ impl Chart {
         Ok((!self.filter.searches()).then(|| named.cloned().collect()))
     }
 
-    pub fn summarise(&self, grid: &Grid, deadline: Deadline) -> Result<Summary> {
-        let rows = self.filter.rows(grid, grid, deadline)?;
-        let xs = values(grid, &self.x, &rows)?;
-        let ys = || match &self.y {
-            Some(y) => values(grid, y, &rows),
+    pub fn summarise(&self, grid: &TypedGrid, deadline: Deadline) -> Result<Summary> {
+        let searched: Vec<_> = grid.columns.keys().map(String::as_str).collect();
+        let rows = self.filter.rows(grid, (0..grid.ids.len()).collect(), &searched, deadline)?;
+        let readings =
+            self.filter.readings(grid, [&self.x].into_iter().chain(&self.y).map(String::as_str))?;
+        let variable = |name| Variable::new(self.filter.column(grid, name)?, deadline);
+        let x = variable(&self.x)?;
+        let y = || match &self.y {
+            Some(y) => variable(y),
             None => Err(Kind::BadRequest.because("This kind of chart needs a second column, y.")),
         };
         let mut left_out = LeftOut::default();
         let figure = match self.kind {
-            ChartKind::Bar => counts::bars(&xs, &mut left_out),
-            ChartKind::CrossTab => counts::cross_tab(&xs, &ys()?, &mut left_out),
-            ChartKind::Histogram => series::histogram(&xs, self.bucket_size, &mut left_out)?,
-            ChartKind::Scatter => series::scatter(&xs, &ys()?, &mut left_out),
-            ChartKind::Line => series::line(&xs, &ys()?, &mut left_out),
+            ChartKind::Bar => counts::bars(&rows, &x, &mut left_out),
+            ChartKind::CrossTab => counts::cross_tab(&rows, &x, &y()?, &mut left_out),
+            ChartKind::Histogram => series::histogram(&rows, &x, self.bucket_size, &mut left_out)?,
+            ChartKind::Scatter => series::scatter(&rows, &x, &y()?, &mut left_out),
+            ChartKind::Line => series::line(&rows, &x, &y()?, &mut left_out),
         };
         let charted = rows.len() - left_out.blank - left_out.not_a_number - left_out.beyond_limit;
-        Ok(Summary { figure, charted, left_out })
+        Ok(Summary { figure, charted, left_out, readings })
     }
-}
-
-fn values<'a>(grid: &'a Grid, column: &str, rows: &[usize]) -> Result<Vec<Value<'a>>> {
-    if column != ID && !grid.columns.contains_key(column) {
-        return Err(
-            Kind::BadRequest.because(format!("The table has no column {}.", quoted(column)))
-        );
-    }
-    let all = Value::column(grid, column);
-    Ok(rows.iter().map(|&row| all[row].clone()).collect())
 }

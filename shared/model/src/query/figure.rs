@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::value::Value;
+use super::variable::Variable;
 
 #[derive(Debug)]
 pub enum Figure {
@@ -43,6 +43,8 @@ pub enum Scale {
     Numbers,
     /// Dates, as years with a fraction.
     Years,
+    /// Times without a date.
+    Hours,
     /// Other values, numbered as they first appear.
     Positions,
 }
@@ -51,21 +53,27 @@ pub enum Scale {
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct LeftOut {
     pub blank: usize,
+    /// They have something else where a number, a date or a time is needed.
     pub not_a_number: usize,
     /// Their values were rarer than those that there was room for.
     pub beyond_limit: usize,
 }
 
 impl LeftOut {
-    /// Whether a row with these cells can be drawn. If not, it is counted under its reason.
-    pub(super) fn admits(&mut self, any: &[&Value], numbers: &[&Value]) -> bool {
-        if any.iter().chain(numbers).any(|value| value.is_blank()) {
+    /// Where a row lies on these axes. If it cannot be drawn, it is counted under its reason.
+    pub(super) fn locate<const N: usize>(
+        &mut self,
+        row: usize,
+        axes: [&Variable; N],
+    ) -> Option<[f64; N]> {
+        let magnitudes = axes.map(|axis| axis.magnitude(row));
+        if axes.iter().any(|axis| axis.is_blank(row)) {
             self.blank += 1;
-        } else if numbers.iter().any(|value| value.number().is_none()) {
+        } else if magnitudes.contains(&None) {
             self.not_a_number += 1;
         } else {
-            return true;
+            return Some(magnitudes.map(Option::unwrap_or_default));
         }
-        false
+        None
     }
 }

@@ -1,23 +1,22 @@
-//! Sorting and paging. A cursor names the last row sent and not a position, so rows that come and
-//! go before it never make a later page skip or repeat one.
+//! A page of the records that match a query.
 
-use std::cmp::Ordering;
 use std::collections::HashMap;
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use indexmap::IndexSet;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::filter::Filter;
-use super::origin::{Mark, Origin};
-use super::value::Value;
+use super::order::{Cursor, Order};
+use super::origin::Origin;
+use super::readings::Readings;
 use crate::deadline::Deadline;
-use crate::error::{Error, Kind, Result};
-use crate::grid::Grid;
-use crate::limits;
-use crate::limits::{MAX_PAGE_BYTES, MAX_ROWS};
+use crate::error::{Kind, Result};
+use crate::grid::{Grid, GridBuilder};
+use crate::json;
+use crate::limits::{self, MAX_PAGE_BYTES, MAX_ROWS};
 use crate::record::ID;
+use crate::typed::{TypedColumn, TypedGrid};
 
 const DEFAULT_PAGE_ROWS: u64 = 100;
 
@@ -25,7 +24,7 @@ const DEFAULT_PAGE_ROWS: u64 = 100;
 pub struct Query {
     #[serde(flatten)]
     pub filter: Filter,
-    /// The column to sort by. Blank cells come last, and ties are in id order.
+    /// The column to sort by. Cells that do not fit it come last but for blank ones, and ties are in id order.
     pub order_by: Option<String>,
     #[serde(default)]
     pub descending: bool,
@@ -41,21 +40,14 @@ pub struct Query {
     pub cursor: Option<String>,
 }
 
+/// The rows of one page.
 #[derive(Debug)]
-pub struct Page {
-    /// Unlike other grids, its rows are in the query's order.
-    pub grid: Grid,
+pub struct Selection {
+    /// Their positions in the grid, in the query's order.
+    pub rows: Vec<usize>,
     /// How many records match, over all pages.
     pub total: usize,
     pub cursor: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Cursor {
-    #[serde(flatten)]
-    mark: Mark,
-    id: u64,
-    cell: Option<String>,
 }
 
 impl Query {
@@ -73,96 +65,106 @@ impl Query {
         Ok(Some(chosen.chain(self.filter.columns()).cloned().collect()))
     }
 
-    pub fn page(&self, grid: &Grid, origin: &Origin, deadline: Deadline) -> Result<Page> {
-        let shown = self.chosen_columns(grid);
-        let mut rows = self.filter.rows(grid, &shown, deadline)?;
+    /// The page, taken from some of the grid's rows. Columns are read as a whole all the same.
+    pub fn select(
+        &self,
+        grid: &TypedGrid,
+        among: Vec<usize>,
+        origin: &Origin,
+        deadline: Deadline,
+    ) -> Result<Selection> {
+        deadline.check()?;
+        let sorted = self.filter.column(grid, self.order_by.as_deref().unwrap_or(ID))?;
+        let names = self.shown(grid)?;
+        let shown: Vec<_> = names.iter().map(|name| (*name, &grid.columns[*name])).collect();
+        let mut rows = self.filter.rows(grid, among, &names, deadline)?;
         if self.distinct {
             rows = first_of_each(&shown, rows, deadline)?;
         }
         let total = rows.len();
-        deadline.check()?;
 
-        let keys = Value::column(grid, self.order_by.as_deref().unwrap_or(ID));
-        let place = |row: usize| (&keys[row], grid.ids[row]);
-        if let Some(cursor) = &self.cursor {
-            let last = Cursor::decode(cursor, origin)?;
-            let key = Value::of(last.cell.as_deref());
-            rows.retain(|&row| self.order(place(row), (&key, last.id)).is_gt());
+        let after = self.cursor.as_deref().map(|text| Cursor::decode(text, origin)).transpose()?;
+        let order =
+            Order::new(sorted, self.descending, self.order_by.is_none(), after.as_ref(), deadline)?;
+        let mut placed: Vec<_> =
+            rows.into_iter().map(|row| (order.place(row, grid.ids[row]), row)).collect();
+        if let Some(last) = after.map(|cursor| order.place_of_cursor(&cursor)) {
+            placed.retain(|(place, _)| *place > last);
         }
-        let remaining = rows.len();
-        let limit = self.limit.unwrap_or(DEFAULT_PAGE_ROWS) as usize;
-        let order = |a: &usize, b: &usize| self.order(place(*a), place(*b));
+        let (remaining, limit) = (placed.len(), self.limit.unwrap_or(DEFAULT_PAGE_ROWS) as usize);
         if remaining > limit {
-            rows.select_nth_unstable_by(limit, order);
-            rows.truncate(limit);
+            placed.select_nth_unstable(limit);
+            placed.truncate(limit);
         }
-        rows.sort_unstable_by(order);
-        deadline.check()?;
-        rows.truncate(how_many_fit(&shown, &rows));
+        placed.sort_unstable();
+        let mut rows: Vec<usize> = placed.into_iter().map(|(_, row)| row).collect();
+        rows.truncate(how_many_fit(grid, &shown, &rows));
 
         let last = rows.last().filter(|_| rows.len() < remaining);
-        let cursor = last.map(|&row| {
-            Cursor { mark: origin.mark(), id: grid.ids[row], cell: keys[row].to_cell() }.encode()
-        });
-        Ok(Page { grid: shown.pick(&rows), total, cursor: cursor.transpose()? })
+        let cursor = last.map(|&row| order.cursor_at(row, grid.ids[row], origin)).transpose()?;
+        Ok(Selection { rows, total, cursor })
     }
 
-    fn chosen_columns(&self, grid: &Grid) -> Grid {
-        let Some(names) = &self.columns else {
-            return grid.clone();
-        };
-        let present = |name: &String| Some((name.clone(), grid.columns.get(name)?.clone()));
-        Grid { ids: grid.ids.clone(), columns: names.iter().filter_map(present).collect() }
-    }
-
-    fn order(&self, (a, a_id): (&Value, u64), (b, b_id): (&Value, u64)) -> Ordering {
-        let by_value = match (a.is_blank(), b.is_blank()) {
-            (false, false) if self.descending => b.cmp(a),
-            (false, false) => a.cmp(b),
-            (a_blank, b_blank) => a_blank.cmp(&b_blank),
-        };
-        by_value.then(a_id.cmp(&b_id))
-    }
-}
-
-impl Cursor {
-    fn encode(&self) -> Result<String> {
-        Ok(BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(self).map_err(Error::internal)?))
-    }
-
-    fn decode(text: &str, origin: &Origin) -> Result<Self> {
-        let bytes = BASE64_URL_SAFE_NO_PAD.decode(text).unwrap_or_default();
-        let cursor: Self = serde_json::from_slice(&bytes)
-            .map_err(|_| Kind::BadRequest.because("cursor is not one that query_records gave."))?;
-        if !origin.fits(&cursor.mark) {
-            let message = "The table was replaced after the last page. Start from the first.";
-            return Err(Kind::StaleCursor.because(message));
+    /// The chosen columns of some rows. Unlike other grids, it has them in the order given.
+    pub fn records(&self, grid: &TypedGrid, rows: &[usize]) -> Result<Grid> {
+        let names = self.shown(grid)?;
+        let columns: Vec<_> = names.iter().map(|name| &grid.columns[*name]).collect();
+        let mut page = GridBuilder::new(names);
+        for &row in rows {
+            page.start_row(grid.ids[row]);
+            for (position, column) in columns.iter().enumerate() {
+                column.json(row).into_iter().for_each(|cell| page.set(position, cell));
+            }
         }
-        Ok(cursor)
+        Ok(page.finish())
+    }
+
+    /// How each column that it returns, sorts by or tests was read.
+    pub fn readings(&self, grid: &TypedGrid) -> Result<Readings> {
+        self.filter.readings(grid, self.shown(grid)?.into_iter().chain(self.order_by.as_deref()))
+    }
+
+    /// The columns to return, apart from `id`.
+    fn shown<'a>(&'a self, grid: &'a TypedGrid) -> Result<Vec<&'a str>> {
+        let Some(names) = &self.columns else {
+            return Ok(grid.columns.keys().map(String::as_str).collect());
+        };
+        names.iter().try_for_each(|name| grid.column(name).map(drop))?;
+        let present =
+            names.iter().map(String::as_str).filter(|name| grid.columns.contains_key(*name));
+        Ok(IndexSet::<_>::from_iter(present).into_iter().collect())
     }
 }
 
 /// Splits the rows into groups a column at a time, so that no whole row is ever held.
-fn first_of_each(grid: &Grid, rows: Vec<usize>, deadline: Deadline) -> Result<Vec<usize>> {
+fn first_of_each(
+    columns: &[(&str, &TypedColumn)],
+    rows: Vec<usize>,
+    deadline: Deadline,
+) -> Result<Vec<usize>> {
     let mut leaders = vec![rows.first().copied().unwrap_or(0); rows.len()];
-    for column in grid.columns.values() {
+    for (_, column) in columns {
         deadline.check()?;
-        let cells: Vec<_> = column.cells().take(grid.ids.len()).collect();
         let mut groups = HashMap::new();
         for (leader, &row) in leaders.iter_mut().zip(&rows) {
-            *leader = *groups.entry((*leader, cells[row])).or_insert(row);
+            *leader = *groups.entry((*leader, column.json(row))).or_insert(row);
         }
     }
     let firsts = rows.into_iter().zip(leaders).filter(|(row, leader)| row == leader);
     Ok(firsts.map(|(row, _)| row).collect())
 }
 
-fn how_many_fit(grid: &Grid, rows: &[usize]) -> usize {
-    let sizes = grid.record_sizes();
+fn how_many_fit(grid: &TypedGrid, columns: &[(&str, &TypedColumn)], rows: &[usize]) -> usize {
+    let label = |name| json::size(&json::string(name)) + ",:".len();
+    let labelled: Vec<_> = columns.iter().map(|(name, column)| (label(name), column)).collect();
     let mut bytes = 0;
     let fits = |row: &&usize| {
+        let cells = labelled
+            .iter()
+            .filter_map(|(label, column)| Some(label + json::size(column.json(**row)?)));
+        let id = r#"{"id":}"#.len() + grid.ids[**row].checked_ilog10().unwrap_or(0) as usize + 1;
         // As CSV, even a missing cell takes a comma.
-        bytes += sizes[**row] + grid.columns.len();
+        bytes += id + cells.sum::<usize>() + columns.len();
         bytes <= MAX_PAGE_BYTES
     };
     rows.iter().take_while(fits).count().max(1)

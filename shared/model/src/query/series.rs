@@ -1,14 +1,14 @@
 //! The charts of numbers. When there are too many, they merge neighbours.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
-use super::counts::label;
 use super::figure::{Figure, LeftOut, Point, Scale};
 use super::span::{Span, tidy};
-use super::value::Value;
+use super::variable::Variable;
 use crate::error::{Kind, Result};
 use crate::json;
 use crate::limits::MAX_BUCKETS;
+use crate::typed::ValueType;
 
 const USUAL_BUCKETS: f64 = 25.0;
 
@@ -16,12 +16,13 @@ const MAX_SCATTER_POINTS: usize = 3_000;
 const MAX_LINE_POINTS: usize = 400;
 
 pub(super) fn histogram(
-    values: &[Value],
+    rows: &[usize],
+    x: &Variable,
     size: Option<f64>,
     left_out: &mut LeftOut,
 ) -> Result<Figure> {
-    let drawn = values.iter().filter(|value| left_out.admits(&[], &[value]));
-    let numbers: Vec<f64> = drawn.filter_map(Value::number).collect();
+    let numbers: Vec<f64> =
+        rows.iter().filter_map(|&row| left_out.locate(row, [x])).flatten().collect();
     let span = Span::of(numbers.iter().copied());
     let whole = numbers.iter().all(|number| number.fract() == 0.0);
     let size = size.unwrap_or_else(|| span.round_step(USUAL_BUCKETS).max(f64::from(whole)));
@@ -44,9 +45,14 @@ pub(super) fn histogram(
 }
 
 /// Points that would be drawn on top of each other become one.
-pub(super) fn scatter(xs: &[Value], ys: &[Value], left_out: &mut LeftOut) -> Figure {
-    let drawn = xs.iter().zip(ys).filter(|(x, y)| left_out.admits(&[], &[x, y]));
-    let mut points: Vec<_> = drawn.filter_map(|(x, y)| x.number().zip(y.number())).collect();
+pub(super) fn scatter(
+    rows: &[usize],
+    x: &Variable,
+    y: &Variable,
+    left_out: &mut LeftOut,
+) -> Figure {
+    let mut points: Vec<(f64, f64)> =
+        rows.iter().filter_map(|&row| left_out.locate(row, [x, y])).map(Into::into).collect();
     let across = Span::of(points.iter().map(|point| point.0));
     let up = Span::of(points.iter().map(|point| point.1));
     let mut cells = 400.0;
@@ -60,55 +66,37 @@ pub(super) fn scatter(xs: &[Value], ys: &[Value], left_out: &mut LeftOut) -> Fig
 }
 
 /// Rows with the same `x`, or too close to tell apart, are averaged.
-pub(super) fn line(xs: &[Value], ys: &[Value], left_out: &mut LeftOut) -> Figure {
-    let scale = scale_of(xs);
-    let mut positions = BTreeMap::new();
-    let mut rows = Vec::new();
-    for (x, y) in xs.iter().zip(ys) {
-        let numbers: &[&Value] = if scale == Scale::Numbers { &[x, y] } else { &[y] };
-        if left_out.admits(&[x], numbers) {
+pub(super) fn line(rows: &[usize], x: &Variable, y: &Variable, left_out: &mut LeftOut) -> Figure {
+    let scale = match x.value_type() {
+        ValueType::Number => Scale::Numbers,
+        ValueType::Instant => Scale::Years,
+        ValueType::Time => Scale::Hours,
+        ValueType::Boolean | ValueType::Text => Scale::Positions,
+    };
+    let (mut positions, mut drawn) = (HashMap::new(), Vec::new());
+    for &row in rows {
+        let rank = x.rank(row);
+        if x.is_continuous() {
+            drawn.extend(left_out.locate(row, [x, y]).map(|[at, height]| (at, height, rank)));
+        } else if x.is_blank(row) {
+            left_out.blank += 1;
+        } else if let Some([height]) = left_out.locate(row, [y]) {
             let next = positions.len() as f64;
-            let at = match scale {
-                Scale::Numbers => x.number(),
-                Scale::Years => year(x),
-                Scale::Positions => Some(*positions.entry(x).or_insert(next)),
-            };
-            rows.extend(at.zip(y.number()).map(|(at, y)| (at, y, x)));
+            drawn.push((*positions.entry(rank).or_insert(next), height, rank));
         }
     }
-    rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+    drawn.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.2.cmp(&b.2)));
 
-    let span = Span::of(rows.iter().map(|row| row.0));
-    let crowded = rows.chunk_by(|a, b| a.0 == b.0).count() > MAX_LINE_POINTS;
-    let slot =
-        |x: f64| if crowded { (span.share(x) * (MAX_LINE_POINTS - 1) as f64).round() } else { x };
-    let points: Vec<_> = rows
-        .chunk_by(|a, b| slot(a.0) == slot(b.0))
+    let span = Span::of(drawn.iter().map(|row| row.0));
+    let is_crowded = drawn.chunk_by(|a, b| a.2 == b.2).count() > MAX_LINE_POINTS;
+    let step = |x: f64| (span.share(x) * (MAX_LINE_POINTS - 1) as f64).round();
+    let points: Vec<_> = drawn
+        .chunk_by(|a, b| if is_crowded { step(a.0) == step(b.0) } else { a.2 == b.2 })
         .map(|group| {
-            let (x, _, value) = group[group.len() / 2];
+            let (at, _, rank) = group[group.len() / 2];
             let y = tidy(group.iter().map(|row| row.1 / group.len() as f64).sum());
-            Point { x, y, label: label(value) }
+            Point { x: at, y, label: x.label(rank) }
         })
         .collect();
-    Figure::Line { averaged: points.len() < rows.len(), points, scale }
-}
-
-fn scale_of(xs: &[Value]) -> Scale {
-    let present = || xs.iter().filter(|x| !x.is_blank());
-    if 2 * present().filter_map(Value::number).count() > present().count() {
-        Scale::Numbers
-    } else if present().all(|x| year(x).is_some()) {
-        Scale::Years
-    } else {
-        Scale::Positions
-    }
-}
-
-/// `2024-07-01` as 2024.5. Months are taken as equal, which is closer than a chart can show.
-fn year(value: &Value) -> Option<f64> {
-    let text = value.text();
-    let mut parts = text.splitn(3, '-').map(|part| part.parse::<u16>().ok());
-    let (year, month, day) = (parts.next()??, parts.next()??, parts.next()??);
-    let valid = text.find('-') == Some(4) && (1..=12).contains(&month) && (1..=31).contains(&day);
-    valid.then(|| f64::from(year) + f64::from((month - 1) * 31 + day - 1) / 372.0)
+    Figure::Line { averaged: points.len() < drawn.len(), points, scale }
 }

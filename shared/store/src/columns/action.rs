@@ -1,7 +1,9 @@
 //! What each column action does to a grid.
 
 use datablock_model::limits::Limits;
-use datablock_model::{ColumnBuilder, ColumnType, Error, Grid, ID, Kind, Result, limits, quoted};
+use datablock_model::{
+    ColumnBuilder, ColumnType, Conversion, Error, Grid, ID, Kind, Result, limits, quoted,
+};
 
 use crate::table::{Rename, Step, TableView};
 
@@ -9,7 +11,7 @@ use crate::table::{Rename, Step, TableView};
 pub(crate) enum ColumnAction<'a> {
     Add(&'a str),
     Rename(&'a str, &'a str),
-    Coerce(&'a str, ColumnType),
+    Coerce(&'a str, ColumnType, Conversion),
     Delete(&'a str),
 }
 
@@ -27,7 +29,7 @@ impl<'a> ColumnAction<'a> {
         match self {
             Self::Add(_) => Step::Records,
             Self::Rename(from, to) => Step::Rename(Rename { from: from.into(), to: to.into() }),
-            Self::Coerce(column, to) => Step::Coerce(column.into(), to),
+            Self::Coerce(column, to, how) => Step::Coerce(column.into(), to, how),
             Self::Delete(column) => Step::Delete(column.into()),
         }
     }
@@ -36,9 +38,19 @@ impl<'a> ColumnAction<'a> {
     pub(crate) fn of(step: &'a Step) -> Option<Self> {
         match step {
             Step::Rename(Rename { from, to }) => Some(Self::Rename(from, to)),
-            Step::Coerce(column, to) => Some(Self::Coerce(column, *to)),
+            Step::Coerce(column, to, how) => Some(Self::Coerce(column, *to, *how)),
             Step::Delete(column) => Some(Self::Delete(column)),
             Step::Records | Step::Undo { .. } => None,
+        }
+    }
+
+    /// Decides what depends on the whole table, so that it can then be applied to single records.
+    pub(super) fn settled_by(self, grid: &Grid) -> Self {
+        match self {
+            Self::Coerce(name, to, how) if grid.columns.contains_key(name) => {
+                Self::Coerce(name, to, how.settled_by(&grid.columns[name], grid.ids.len()))
+            }
+            other => other,
         }
     }
 
@@ -48,7 +60,7 @@ impl<'a> ColumnAction<'a> {
         match self {
             Self::Add(_) => {}
             Self::Delete(column) => drop(grid.columns.shift_remove(column)),
-            Self::Coerce(column, to) => coerce(&mut grid, column, to)?,
+            Self::Coerce(column, to, how) => coerce(&mut grid, column, to, how)?,
             Self::Rename(old, new) => rename(&mut grid, old, new)?,
         }
         for ((id, before), after) in grid.ids.iter().zip(before).zip(grid.record_sizes()) {
@@ -65,12 +77,12 @@ impl<'a> ColumnAction<'a> {
         match self {
             Self::Add(_) => Ok(false),
             Self::Rename(old, new) if old == new => Ok(false),
-            Self::Rename(ID, _) | Self::Coerce(ID, _) | Self::Delete(ID) => {
+            Self::Rename(ID, _) | Self::Coerce(ID, ..) | Self::Delete(ID) => {
                 Err(Kind::BadRequest
                     .because("The id column cannot be renamed, converted or deleted."))
             }
             Self::Rename(_, new) if has_column(table, new) => Err(duplicate(new)),
-            Self::Rename(column, _) | Self::Coerce(column, _) | Self::Delete(column) => {
+            Self::Rename(column, _) | Self::Coerce(column, ..) | Self::Delete(column) => {
                 Ok(has_column(table, column))
             }
         }
@@ -100,12 +112,12 @@ fn rename(grid: &mut Grid, old: &str, new: &str) -> Result<()> {
     if new.len() > old.len() { limits::check_columns(grid.columns.keys()) } else { Ok(()) }
 }
 
-fn coerce(grid: &mut Grid, name: &str, to: ColumnType) -> Result<()> {
+fn coerce(grid: &mut Grid, name: &str, to: ColumnType, how: Conversion) -> Result<()> {
     let Some(column) = grid.columns.get_mut(name) else { return Ok(()) };
     let mut coerced = ColumnBuilder::default();
     for (row, (id, cell)) in grid.ids.iter().zip(column.cells()).enumerate() {
         let Some(cell) = cell else { continue };
-        let converted = to.coerce(cell).ok_or_else(|| {
+        let converted = how.apply(to, cell).ok_or_else(|| {
             let cell = quoted(cell.trim_matches('"'));
             Kind::CannotConvertColumnType
                 .because(format!("Record {id}: {cell} cannot be converted to a {to}."))

@@ -1,6 +1,6 @@
 //! Carrying out a column action: as an edit if no cell changes, and otherwise as a rewrite.
 
-use datablock_model::{ColumnType, Result};
+use datablock_model::{ColumnType, Conversion, Result};
 
 use super::action::{ColumnAction, has_column};
 use super::rewrite::Rewrite;
@@ -27,8 +27,15 @@ impl Columns<'_> {
         self.change(ColumnAction::Rename(old, new)).await
     }
 
-    pub async fn coerce(self, column: &str, to: ColumnType) -> Result<Option<UndoPointId>> {
-        self.change(ColumnAction::Coerce(column, to)).await
+    /// A cell that does not fit refuses it, unless `blank_misfits` has it become `null`.
+    pub async fn coerce(
+        self,
+        column: &str,
+        to: ColumnType,
+        blank_misfits: bool,
+    ) -> Result<Option<UndoPointId>> {
+        let how = Conversion::default().blanking_misfits(blank_misfits);
+        self.change(ColumnAction::Coerce(column, to, how)).await
     }
 
     pub async fn delete(self, column: &str) -> Result<Option<UndoPointId>> {

@@ -30,7 +30,9 @@ pub(super) struct Rewrite<'a> {
 }
 
 /// What a rewrite has staged, and how far that has caught up with the table.
-pub(super) struct Progress {
+pub(super) struct Progress<'a> {
+    /// As the staged table settled it.
+    action: ColumnAction<'a>,
     source: (Generation, Option<Place>),
     write: StagedWrite,
     table: StagedTable,
@@ -42,14 +44,14 @@ pub(super) struct Progress {
     parent_revision: u64,
 }
 
-impl Rewrite<'_> {
+impl<'a> Rewrite<'a> {
     /// One try at committing it. `progress` keeps what was staged for the next.
     pub(super) async fn attempt(
         &self,
         state: &ProjectState,
         lookup: &TableLookup,
         table: &TableView,
-        progress: &mut Option<Progress>,
+        progress: &mut Option<Progress<'a>>,
     ) -> Result<Option<Committed>> {
         let (Self { project, action, limits }, overlay) = (*self, table.overlay());
         let history = history::wait_until_listed(&project.store, &table.head);
@@ -60,7 +62,7 @@ impl Rewrite<'_> {
         };
         if overlay.revision < table.head.revision
             || !self.carry(staged, &overlay).await?
-            || !self.renew_parent(staged, Parent::new(table, action.step())).await?
+            || !self.renew_parent(staged, Parent::new(table, staged.action.step())).await?
         {
             return Ok(None);
         }
@@ -80,13 +82,15 @@ impl Rewrite<'_> {
         commit.releasing(&staged.write).apply(&project.store, state).await
     }
 
-    async fn stage(&self, table: &TableView, overlay: &Overlay) -> Result<Progress> {
+    async fn stage(&self, table: &TableView, overlay: &Overlay) -> Result<Progress<'a>> {
         let Self { project, action, limits } = *self;
         let grid = table.merge(table.read_base(Select::All).await?, overlay, Select::All);
+        let action = action.settled_by(&grid);
         let grid = action.apply(grid, limits)?;
         let encoded = EncodedTable::child(&grid, table, action.step())?;
         let (write, staged) = StagedWrite::of_one(project, encoded).await?;
         Ok(Progress {
+            action,
             source: source(table),
             write,
             table: staged,
@@ -99,8 +103,8 @@ impl Rewrite<'_> {
 
     /// Copies what changed since the last look. It is done before the commit, not in it, because a
     /// reader can see a new head before the rest of its transaction.
-    async fn carry(&self, staged: &mut Progress, overlay: &Overlay) -> Result<bool> {
-        let Self { action, limits, .. } = *self;
+    async fn carry(&self, staged: &mut Progress<'_>, overlay: &Overlay) -> Result<bool> {
+        let limits = self.limits;
         let current = revisions(overlay);
         let ids: BTreeSet<u64> = current.keys().chain(staged.carried.keys()).copied().collect();
         let changed: Vec<u64> =
@@ -108,7 +112,7 @@ impl Rewrite<'_> {
         for ids in
             changed.chunks((TRANSACTION_BYTES / limits.record_bytes).min(MAX_CARRIED_AT_ONCE))
         {
-            if !self.add_to_staged(staged, staged.writes(ids, overlay, action, limits)?).await? {
+            if !self.add_to_staged(staged, staged.writes(ids, overlay, limits)?).await? {
                 return Ok(false);
             }
             staged.has_overlay = true;
@@ -122,7 +126,7 @@ impl Rewrite<'_> {
         Ok(true)
     }
 
-    async fn renew_parent(&self, staged: &mut Progress, parent: Parent) -> Result<bool> {
+    async fn renew_parent(&self, staged: &mut Progress<'_>, parent: Parent) -> Result<bool> {
         if staged.parent_revision != parent.head.revision {
             let put = Write::put(parent.to_item(staged.table.generation)?);
             if !self.add_to_staged(staged, vec![put]).await? {
@@ -133,20 +137,14 @@ impl Rewrite<'_> {
         Ok(true)
     }
 
-    async fn add_to_staged(&self, staged: &Progress, mut writes: Vec<Write>) -> Result<bool> {
+    async fn add_to_staged(&self, staged: &Progress<'_>, mut writes: Vec<Write>) -> Result<bool> {
         writes.push(staged.write.still_unclaimed());
         Ok(self.project.store.db.transact(writes).await.map_err(Error::unapplied)?.is_applied())
     }
 }
 
-impl Progress {
-    fn writes(
-        &self,
-        ids: &[u64],
-        overlay: &Overlay,
-        action: ColumnAction<'_>,
-        limits: Limits,
-    ) -> Result<Vec<Write>> {
+impl Progress<'_> {
+    fn writes(&self, ids: &[u64], overlay: &Overlay, limits: Limits) -> Result<Vec<Write>> {
         let generation = self.table.generation;
         let (mut written, mut writes) = (GridBuilder::default(), Vec::new());
         for &id in ids {
@@ -158,7 +156,7 @@ impl Progress {
                 None => writes.push(Write::delete(key::record(generation, id))),
             }
         }
-        for (id, record) in action.apply(written.finish(), limits)?.records() {
+        for (id, record) in self.action.apply(written.finish(), limits)?.records() {
             writes.push(Write::put(RecordItem::item(generation, id, 0, Some(&record))?));
         }
         Ok(writes)

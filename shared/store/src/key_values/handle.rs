@@ -50,8 +50,8 @@ impl Keys<'_> {
     }
 
     /// Adds to a number, counting an absent key as 0. Gives the sum as JSON.
-    pub async fn increment(&self, key: &str, by: f64) -> Result<String> {
-        let sum = self.write_key(key, Operation::Increment(format!("{by:e}"))).await?;
+    pub async fn increment(&self, key: &str, by: serde_json::Number) -> Result<String> {
+        let sum = self.write_key(key, Operation::Increment(json::canonical(&by.into()))).await?;
         sum.ok_or_else(|| Error::internal("an increment has no sum"))
     }
 

@@ -60,12 +60,25 @@ impl KeyWrite {
         new.filter(|_| matches!(self.operation, Operation::Increment(_)))
     }
 
+    /// Whole numbers are added exactly. A sum that would round a whole number is refused.
     fn sum(&self, old: &str, by: &str) -> Result<String> {
+        let refusal =
+            |why| Kind::BadRequest.because(format!("The value of {} {why}.", quoted(&self.key)));
+        let whole = |text: &str| text.parse::<i128>().ok();
+        if let Some((old, by)) = whole(old).zip(whole(by)) {
+            return json::whole_number(old + by)
+                .ok_or_else(|| refusal("would be too long to keep every digit"));
+        }
+        if [old, by]
+            .into_iter()
+            .filter_map(whole)
+            .any(|it| it.unsigned_abs() >= 1 << f64::MANTISSA_DIGITS)
+        {
+            return Err(refusal("cannot take that increment without losing digits"));
+        }
         let sum = old.parse::<f64>().ok().zip(by.parse::<f64>().ok()).map(|(old, by)| old + by);
-        sum.filter(|sum| sum.is_finite()).map(json::number).ok_or_else(|| {
-            let key = quoted(&self.key);
-            Kind::BadRequest
-                .because(format!("The value of {key} is not a number, or the sum is too large."))
-        })
+        sum.filter(|sum| sum.is_finite())
+            .map(json::number)
+            .ok_or_else(|| refusal("is not a number, or the sum is too large"))
     }
 }

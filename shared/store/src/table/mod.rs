@@ -14,6 +14,7 @@ mod lookup;
 mod metadata;
 mod overlay;
 mod parent;
+mod typed;
 mod view;
 
 pub use change_log::Change;

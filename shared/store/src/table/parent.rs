@@ -2,7 +2,7 @@
 
 use datablock_dynamo::Item;
 use datablock_model::time::Millis;
-use datablock_model::{ColumnType, Generation, Result};
+use datablock_model::{ColumnType, Conversion, Generation, Result};
 use serde::{Deserialize, Serialize};
 
 use super::head::Head;
@@ -25,7 +25,7 @@ pub(crate) struct Parent {
 #[serde(rename_all = "lowercase")]
 pub enum Step {
     Rename(Rename),
-    Coerce(String, ColumnType),
+    Coerce(String, ColumnType, #[serde(default)] Conversion),
     Delete(String),
     /// Only records were added, changed or removed.
     Records,

@@ -37,7 +37,7 @@ pub enum Select<'a> {
 }
 
 impl Select<'_> {
-    fn includes(self, column: &str) -> bool {
+    pub(super) fn includes(self, column: &str) -> bool {
         match self {
             Self::All => true,
             Self::Only(names) => names.iter().any(|name| name == column),
@@ -45,8 +45,8 @@ impl Select<'_> {
     }
 }
 
-pub struct Rows {
-    pub grid: Grid,
+pub struct Rows<G = Grid> {
+    pub grid: G,
     /// False if the head was read before all of its records could be. Only current rows may be cached
     /// under [`TableView::version`].
     pub is_current: bool,

@@ -211,8 +211,15 @@ async fn wide_table(run: &mut Runner<'_>, stack: &Stack) -> Result<Client> {
         "column_type": "string", "search": "7", "order_by": "aa", "distinct": true,
         "kind": "line", "x": "aa", "y": "id",
     });
-    let reads =
-        ["get_column", "read_records", "export_csv", "query_records", "draw_chart", "get_changes"];
+    let reads = [
+        "get_column",
+        "read_records",
+        "export_csv",
+        "query_records",
+        "draw_chart",
+        "get_changes",
+        "preview_conversion",
+    ];
     for route in reads.into_iter().chain(["rename_column"]) {
         run.legal(&project, route, about, params.clone()).await?;
     }

@@ -1,22 +1,23 @@
 //! Sending one request to a new `datablock serve`, apart from the engine. The figures come from
 //! `/proc`, so this needs Linux.
 
+use datablock_tests::taken_by;
 use std::fs;
 use std::io::Write;
-use std::process::Stdio;
 use std::time::Instant;
 
 use anyhow::{Context as _, Result};
 use datablock_functions::api;
 use datablock_functions::http::{Caller, Role};
-use datablock_tests::{Client, SECRET};
+use datablock_tests::Client;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::{Child, Command};
+
+use tokio::process::Child;
 
 use crate::context::Context;
+use crate::server;
 
 const TICKS_A_SECOND: f64 = 100.0;
 /// A larger body is gzipped, as it would have to be to pass through Lambda.
@@ -93,7 +94,7 @@ impl<'a> Runner<'a> {
             Caller::Librarian => Role::Librarian,
             Caller::Admin => Role::Admin,
         });
-        let (mut parts, encoded) = client.request(route, &params).into_parts();
+        let (mut parts, encoded) = client.request(route, &taken_by(route, params)).into_parts();
         let (body, is_gzip) = match body {
             Body::Params => pack(encoded)?,
             Body::Text(text) => pack(text.into_bytes())?,
@@ -104,7 +105,7 @@ impl<'a> Runner<'a> {
         }
         let path = parts.uri.to_string().replace("{folder}/{file}", "ui/base.css");
 
-        let (server, url) = self.start(&client).await?;
+        let (server, url) = server::start(&self.context.binary, &client).await?;
         let http =
             reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
         let request = http.build()?.request(parts.method, url + &path).headers(parts.headers);
@@ -137,24 +138,6 @@ impl<'a> Runner<'a> {
             seconds,
         });
         Ok(())
-    }
-
-    async fn start(&self, client: &Client) -> Result<(Child, String)> {
-        let mut server = Command::new(&self.context.binary)
-            .args(["serve", "--port", "0", "--no-rate-limit", "--table", &client.stack.table])
-            .envs([
-                ("AWS_ENDPOINT_URL_DYNAMODB", &*client.stack.endpoint),
-                ("DATABLOCK_SECRET", SECRET),
-            ])
-            .envs([("AWS_ACCESS_KEY_ID", "test"), ("AWS_SECRET_ACCESS_KEY", "test")])
-            .envs([("AWS_REGION", "us-east-1"), ("AWS_EC2_METADATA_DISABLED", "true")])
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .kill_on_drop(true)
-            .spawn()?;
-        let mut lines = BufReader::new(server.stdout.take().context("No output")?).lines();
-        let welcome = lines.next_line().await?.context("The server did not start")?;
-        Ok((server, welcome.rsplit(' ').next().unwrap_or_default().to_owned()))
     }
 }
 

@@ -1,0 +1,187 @@
+//! Numbers as people write them: `.5`, `1,204`, `12,5`, `$8`, `45%`.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::cell::Cell;
+use crate::json;
+
+const CURRENCIES: [char; 10] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '₱'];
+/// What groups thousands under either decimal mark: spaces of three widths, and apostrophes.
+const NEUTRAL_GROUP_MARKS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
+/// The largest double has 309 digits.
+const MAX_NUMBER_BYTES: usize = 450;
+
+/// What starts the decimals. The other mark may group thousands.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DecimalMark {
+    #[default]
+    Point,
+    Comma,
+}
+
+/// A number that keeps apart the long whole numbers that one double stands for.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Number {
+    pub nearest: f64,
+    /// What rounding to `nearest` took away.
+    remainder: i64,
+}
+
+/// Which cells are numbers under which mark.
+#[derive(Default)]
+pub(super) struct Numbers {
+    either: usize,
+    only_point: usize,
+    only_comma: usize,
+}
+
+impl Numbers {
+    /// Counts the cell if it is a number, and says whether it is.
+    pub(super) fn count(&mut self, cell: &Cell) -> bool {
+        let fits = |mark: DecimalMark| matches!(cell, Cell::Number(_)) || mark.read(cell).is_some();
+        let tally = match (fits(DecimalMark::Point), fits(DecimalMark::Comma)) {
+            (true, true) => &mut self.either,
+            (true, false) => &mut self.only_point,
+            (false, true) => &mut self.only_comma,
+            (false, false) => return false,
+        };
+        *tally += 1;
+        true
+    }
+
+    /// The mark under which most are numbers, and how many that is.
+    pub(super) fn best(&self) -> (DecimalMark, usize) {
+        let mark =
+            if self.only_comma > self.only_point { DecimalMark::Comma } else { DecimalMark::Point };
+        (mark, self.either + self.only_point.max(self.only_comma))
+    }
+}
+
+impl DecimalMark {
+    pub(super) fn other(self) -> Self {
+        if self == Self::Point { Self::Comma } else { Self::Point }
+    }
+
+    pub(super) fn read(self, cell: &Cell) -> Option<Number> {
+        Number::of(&self.plain(cell)?)
+    }
+
+    /// A cell's number as JSON, unless it is a whole number that would lose digits.
+    pub(super) fn to_json(self, cell: &Cell) -> Option<String> {
+        if let Cell::Number(json) = cell {
+            return Some((*json).to_owned());
+        }
+        let plain = self.plain(cell)?;
+        let nearest = Number::of(&plain)?.nearest;
+        if plain.contains(['.', 'e']) {
+            return Some(json::number(nearest));
+        }
+        let is_exact = format!("{}", nearest.abs()) == plain.trim_start_matches(['-', '0']);
+        let whole = plain.parse().ok().and_then(json::whole_number);
+        whole.or_else(|| is_exact.then(|| json::number(nearest)))
+    }
+
+    /// The number without its unit and its groups, as Rust reads one.
+    fn plain<'a>(self, cell: &'a Cell) -> Option<Cow<'a, str>> {
+        let text = match cell {
+            Cell::Number(json) => return Some((*json).into()),
+            Cell::Text(text) if text.len() <= MAX_NUMBER_BYTES => text.trim(),
+            _ => return None,
+        };
+        let (sign, text) = without_sign_and_unit(text);
+        let (decimal, group) = if self == Self::Point { ('.', ',') } else { (',', '.') };
+        if !text.starts_with(|first: char| first.is_ascii_digit() || first == decimal) {
+            return None;
+        }
+        let (digits, exponent) = match text.split_once(['e', 'E']) {
+            Some((digits, exponent)) => (digits, format!("e{}", exponent.parse::<i16>().ok()?)),
+            None => (text, String::new()),
+        };
+        let (whole, fraction) = digits.split_once(decimal).unwrap_or((digits, ""));
+        let whole = ungrouped(whole, group)?;
+        // "5." is five, but "5," is the start of a list.
+        if !is_digits(fraction) || whole.len() + fraction.len() == 0 || digits.ends_with(',') {
+            return None;
+        }
+        let fraction = fraction.trim_end_matches('0');
+        let point = if fraction.is_empty() { "" } else { "." };
+        Some(format!("{sign}0{whole}{point}{fraction}{exponent}").into())
+    }
+}
+
+impl Number {
+    /// Gives nothing for one that is too large or too small for a double.
+    fn of(plain: &str) -> Option<Self> {
+        let nearest = plain.parse::<f64>().ok().filter(|number| number.is_finite())? + 0.0;
+        let mut digits = plain.bytes().take_while(|byte| *byte != b'e');
+        if nearest == 0.0 && digits.any(|digit| (b'1'..=b'9').contains(&digit)) {
+            return None;
+        }
+        let remainder =
+            plain.parse::<i128>().ok().and_then(|whole| (whole - nearest as i128).try_into().ok());
+        Some(Self { nearest, remainder: remainder.unwrap_or(0) })
+    }
+}
+
+impl Ord for Number {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.nearest.total_cmp(&other.nearest).then(self.remainder.cmp(&other.remainder))
+    }
+}
+
+impl PartialOrd for Number {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Number {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Number {}
+
+/// The sign may stand on either side of a currency. Accounts write a loss as `($8)`.
+fn without_sign_and_unit(text: &str) -> (&'static str, &str) {
+    fn signed(text: &str) -> Option<(&'static str, &str)> {
+        let minus = text.strip_prefix(['-', '−', '–']).map(|rest| ("-", rest));
+        minus.or_else(|| Some(("", text.strip_prefix('+')?)))
+    }
+    fn unitless(text: &str) -> &str {
+        let trailing = || text.strip_suffix(|last| last == '%' || CURRENCIES.contains(&last));
+        text.strip_prefix(CURRENCIES).or_else(trailing).map_or(text, str::trim)
+    }
+    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    match bracketed.map(|inside| ("-", inside)).or_else(|| signed(text)) {
+        Some((sign, rest)) => (sign, unitless(rest)),
+        None => signed(unitless(text)).unwrap_or(("", unitless(text))),
+    }
+}
+
+/// The digits of a whole number, if any groups in it are threes, or India's twos and then a three.
+fn ungrouped(whole: &str, group: char) -> Option<Cow<'_, str>> {
+    let Some(mark) = whole.chars().find(|it| !it.is_ascii_digit()) else {
+        return Some(whole.into());
+    };
+    if mark != group && !NEUTRAL_GROUP_MARKS.contains(&mark) {
+        return None;
+    }
+    let groups: Vec<&str> = whole.split(mark).collect();
+    let [first, middle @ .., last] = &groups[..] else { return None };
+    let are_of =
+        |size| (1..=size).contains(&first.len()) && middle.iter().all(|it| it.len() == size);
+    let is_grouped =
+        (are_of(3) || mark == ',' && are_of(2)) && last.len() == 3 && !first.starts_with('0');
+    (is_grouped && groups.iter().all(|it| is_digits(it))).then(|| groups.concat().into())
+}
+
+pub(super) fn is_digits(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
+}

@@ -66,8 +66,9 @@ def test_the_sdl_and_introspection_agree_whatever_the_names(server, tmp_path):
     [
         ("any.JSON", "\ufeff" + json.dumps({"authors": AUTHORS}, indent=2).replace("\n", "\r\n")),
         ("authors.json", json.dumps(AUTHORS, ensure_ascii=False)),
+        ("authors.json", json.dumps(AUTHORS, ensure_ascii=False).encode("utf-16")),
     ],
-    ids=["tables with a BOM and CRLF", "a list named by its file"],
+    ids=["tables with a BOM and CRLF", "a list named by its file", "UTF-16 with its mark"],
 )
 def test_other_forms_of_a_file(tmp_path, name, content):
     done = run_import(tmp_path / "data", tmp_path / name, content)
@@ -86,7 +87,7 @@ def test_other_forms_of_a_file(tmp_path, name, content):
         ('{"a": [\n{"x": 1},\n]}', "line 3"),
         ('{"tables": {"a": [{}]}, "b": [{}]}', '"b" is outside "tables"'),
         ('{"a": [{"x": 1e999}]}', "a[0]: A cell holds a number that is too large"),
-        ('{"a": [{"x": "é"}]}'.encode("utf-16"), "UTF-8"),
+        ('{"a": [{"x": "é"}]}'.encode("latin-1"), "UTF-8"),
         ("", "The file is empty"),
     ],
 )

@@ -6,10 +6,6 @@ export AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test AWS_REGION=us-east-1
 export AWS_EC2_METADATA_DISABLED=true
 unset AWS_PROFILE AWS_SESSION_TOKEN
 
-# Naming the targets spares an empty test harness for each Lambda binary.
-# shellcheck disable=SC2034
-RUST_TESTS=(--lib --bin xtask --test '*')
-
 # Python compiles the few modules that it uses and keeps them, which is quicker than pip compiling all.
 unset PYTHONDONTWRITEBYTECODE
 

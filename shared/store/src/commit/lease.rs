@@ -1,4 +1,4 @@
-//! Allocation off record writes, so that a busy app cannot keep a bulk action from ever committing.
+//! Holding off record writes, so that a busy app cannot keep a bulk action from ever committing.
 
 use std::time::Duration;
 

@@ -1,5 +1,8 @@
 //! A streaming reader for Firebase's JSON. It holds one value at a time, and shows an array as the
 //! object that it stands for: the index is the key, and a null is no child at all.
+//!
+//! It is written by hand because `serde_json` is several times slower on a stream, even when it keeps
+//! nothing. The benchmark's part `reader` measures that, and `docs/benchmark.md` has the ratio.
 
 use std::fmt::Write;
 use std::io::{ErrorKind, Read};

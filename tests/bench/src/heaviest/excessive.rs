@@ -116,9 +116,10 @@ async fn queries(run: &mut Runner<'_>, stack: &Stack) -> Result<()> {
     ] {
         run.excessive(&project, "graphql", about, json!({"query": query})).await?;
     }
-    let (long, sort) = (data::long(stack, 16_000).await?, "t(order_by: a) { total }");
-    let sorts = format!("{{ {} }}", String::from_iter((0..900).map(|n| format!("t{n}: {sort} "))));
-    run.excessive(&long, "graphql", "900 sorts of 64 MB", json!({"query": sorts})).await?;
+    let (long, search) = (data::long(stack, 16_000).await?, r#"t(search: "x") { total }"#);
+    let searches =
+        format!("{{ {} }}", String::from_iter((0..900).map(|n| format!("t{n}: {search} "))));
+    run.excessive(&long, "graphql", "900 searches of 64 MB", json!({"query": searches})).await?;
     let all = json!({"query": "{ t(limit: 20000) { records { a } } }"});
     run.excessive(&long, "graphql", "a result of 64 MB", all).await
 }

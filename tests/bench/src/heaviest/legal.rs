@@ -111,7 +111,11 @@ async fn long_cells(run: &mut Runner<'_>, stack: &Stack) -> Result<()> {
         run.legal(&project, route, about, params).await?;
     }
     let query = json!({"query": "{ t(order_by: a, limit: 20000) { records { id } } }"});
-    run.legal(&data::long(stack, 16_000).await?, "graphql", "a sort of 64 MB", query).await
+    let project = data::long(stack, 16_000).await?;
+    run.legal(&project, "graphql", "a sort of 64 MB", query).await?;
+    let sorts = String::from_iter((0..900).map(|n| format!("t{n}: t(order_by: a) {{ total }} ")));
+    run.legal(&project, "graphql", "900 sorts of 64 MB", json!({"query": format!("{{ {sorts} }}")}))
+        .await
 }
 
 async fn uploads(run: &mut Runner<'_>, stack: &Stack) -> Result<()> {

@@ -40,6 +40,22 @@ Parameters:
     AllowedValues: ["false", "true"]
     Default: "false"
     Description: Whether an owner's first request registers its channel, by the rollout percentage.
+  UserPoolIssuer:
+    Type: String
+    Default: ""
+    AllowedPattern: "(https://[^ ]+)?"
+    ConstraintDescription: must be an address such as https://cognito-idp.us-east-1.amazonaws.com/us-east-1_AbC123
+    Description: The issuer of a Cognito pool whose users the rules can name, which is the pool's ProviderURL.
+  UserPoolClients:
+    Type: String
+    Default: ""
+    AllowedPattern: "([^, ]+(,[^, ]+)*)?"
+    ConstraintDescription: must be ids separated by commas, with no spaces
+    Description: That pool's app clients whose tokens count, separated by commas.
+  UserIdClaim:
+    Type: String
+    Default: sub
+    Description: The claim that holds a user's id. Name only an attribute that no app client may write.
   LogDays:
     Type: Number
     AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 180, 365]
@@ -54,6 +70,13 @@ Parameters:
     Type: Number
     Default: 1
     Description: Raise it to restart every function, with the secret as it now stands.
+
+Rules:
+  PoolNeedsClients:
+    RuleCondition: !Not [!Equals [!Ref UserPoolIssuer, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref UserPoolClients, ""]]
+        AssertDescription: With UserPoolIssuer, give UserPoolClients too, or nobody could sign in.
 
 Conditions:
   HasCorsOrigins: !Not [!Equals [!Ref CorsOrigins, ""]]
@@ -75,7 +98,11 @@ Globals:
       Variables:
         DATABLOCK_TABLE: !Ref Table
         DATABLOCK_BUCKET_HOST: !Sub ${ReplyBucket}.s3.${AWS::Region}.${AWS::URLSuffix}
+        DATABLOCK_SOCKET_URL: !Sub wss://${SocketApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/live
         DATABLOCK_SECRET_ID: !Ref Secret
+        DATABLOCK_USER_POOL_ISSUER: !Ref UserPoolIssuer
+        DATABLOCK_USER_POOL_CLIENTS: !Ref UserPoolClients
+        DATABLOCK_USER_ID_CLAIM: !Ref UserIdClaim
         # The random part of the stack's id. All that it lets a caller do is name their address.
         DATABLOCK_PROXY_KEY: !Select [2, !Split ["/", !Ref AWS::StackId]]
         DATABLOCK_READS_PER_MINUTE: !Ref ReadsPerMinute
@@ -94,6 +121,8 @@ Globals:
 Outputs:
   ApiUrl:
     Value: !Sub https://${Api}.execute-api.${AWS::Region}.${AWS::URLSuffix}
+  SocketOrigin:
+    Value: !Sub wss://${SocketApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}
   TableName:
     Value: !Ref Table
   ReplyBucketName:
@@ -115,9 +144,8 @@ Resources:
   Api:
     Type: AWS::Serverless::HttpApi
     Properties:
-      # The API is public, and each function checks its caller's token. Saying so here spares
-      # `sam deploy --guided` a question for every route.
-      Auth: {EnableIamAuthorizer: false}
+      # Only graphql_iam uses it. The other routes are public, and each function checks its caller.
+      Auth: {EnableIamAuthorizer: true}
       # The burst holds three students' loops of 600 writes.
       DefaultRouteSettings: {ThrottlingRateLimit: !Ref RequestsPerSecond, ThrottlingBurstLimit: 2000}
       # The condition must enclose the whole setting: SAM garbles an intrinsic in AllowOrigins alone.
@@ -125,10 +153,69 @@ Resources:
         - HasCorsOrigins
         - AllowOrigins: !Split [",", !Ref CorsOrigins]
           AllowMethods: [GET, POST, PUT, DELETE]
-          AllowHeaders: [authorization, content-encoding, content-type, if-none-match, x-csrf-token, x-requested-with]
+          AllowHeaders: [authorization, content-encoding, content-type, if-none-match, x-amz-content-sha256, x-amz-date, x-amz-security-token, x-api-key, x-csrf-token, x-requested-with]
           ExposeHeaders: [content-disposition, etag, retry-after, server-timing, undo-point]
           MaxAge: 7200
         - !Ref AWS::NoValue
+
+  SocketApi:
+    Type: AWS::ApiGatewayV2::Api
+    Properties:
+      Name: !Sub ${AWS::StackName}-sockets
+      ProtocolType: WEBSOCKET
+      # No route has a message's type for its key, so every message goes to $default.
+      RouteSelectionExpression: $request.body.type
+
+  SocketIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Properties:
+      ApiId: !Ref SocketApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${Socket.Arn}/invocations
+
+  SocketConnect:
+    Type: AWS::ApiGatewayV2::Route
+    Properties: {ApiId: !Ref SocketApi, RouteKey: $connect, Target: !Sub "integrations/${SocketIntegration}"}
+
+  SocketMessage:
+    Type: AWS::ApiGatewayV2::Route
+    Properties: {ApiId: !Ref SocketApi, RouteKey: $default, Target: !Sub "integrations/${SocketIntegration}"}
+
+  SocketDisconnect:
+    Type: AWS::ApiGatewayV2::Route
+    Properties: {ApiId: !Ref SocketApi, RouteKey: $disconnect, Target: !Sub "integrations/${SocketIntegration}"}
+
+  SocketDeployment:
+    Type: AWS::ApiGatewayV2::Deployment
+    DependsOn: [SocketConnect, SocketMessage, SocketDisconnect]
+    Properties: {ApiId: !Ref SocketApi}
+
+  SocketStage:
+    Type: AWS::ApiGatewayV2::Stage
+    Properties:
+      ApiId: !Ref SocketApi
+      StageName: live
+      DeploymentId: !Ref SocketDeployment
+      DefaultRouteSettings: {ThrottlingRateLimit: !Ref RequestsPerSecond, ThrottlingBurstLimit: 2000}
+
+  SocketPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref Socket
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${SocketApi}/*
+
+  UseSockets:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [execute-api:ManageConnections]
+            Resource:
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${SocketApi}/live/*
 
   Table:
     Type: AWS::DynamoDB::Table
@@ -138,6 +225,8 @@ Resources:
       BillingMode: PAY_PER_REQUEST
       DeletionProtectionEnabled: true
       PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+      # A write that takes an item's mark away must reach the push function too.
+      StreamSpecification: {StreamViewType: NEW_AND_OLD_IMAGES}
       TimeToLiveSpecification: {AttributeName: expires, Enabled: true}
       AttributeDefinitions:
         - {AttributeName: pk, AttributeType: S}
@@ -374,6 +463,21 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
+  PushAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: For 15 minutes, changes have taken over ten seconds to reach subscribers.
+      Namespace: AWS/Lambda
+      MetricName: IteratorAge
+      Dimensions: [{Name: FunctionName, Value: !Ref Push}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 3
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 10000
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
   RefreshAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -422,8 +526,8 @@ Resources:
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: refresh}}
     Properties:
       MemorySize: 1769
-      Timeout: 900
       Environment: {Variables: {DATABLOCK_TOPIC: !Ref Topic}}
+      Timeout: 900
       Events:
         Schedule: {Type: ScheduleV2, Properties: {ScheduleExpression: rate(5 minutes)}}
       Policies:
@@ -438,7 +542,7 @@ Resources:
 
   Fold:
     Type: AWS::Serverless::Function
-    DependsOn: [Sweep, Refresh, SetKeyValue, GetKeyValue, IncrementKeyValue, GetKeyValues, DeleteKeyValue, PopulateKeyValues, CreateRecord, ReadRecords, GetRecord, UpdateRecord, DeleteRecord, GetColumn, GetColumnsForTable, AddColumn, RenameColumn, CoerceColumn, PreviewConversion, DeleteColumn, CreateTable, GetTableNames, ClearTable, DeleteTable, PopulateTables, AddSharedTable, ImportCsv, ExportCsv, PreviewCsv, ImportFile, PreviewFile, ProjectHasData, ClearAllData, GetRole, GetAccess, SetAccess, GetUndoPoints, Undo, GetRecordHistory, RestoreRecords, QueryRecords, AggregateRecords, GetChanges, DrawChart, BrowserPage, DatasetsPage, ClientScript, Asset, ImportNested, Graphql, GetLibraryManifest, SetLibraryManifest, EditManifest, ListDatasets, GetDataset, QueryDataset, DiffDataset, PublishDataset, ChangeDataset, RefreshDataset, RegisterProject, AssignProject, GetProject, EraseProject, GetOpenapi]
+    DependsOn: [Sweep, Refresh, Socket, Push, SetKeyValue, GetKeyValue, IncrementKeyValue, GetKeyValues, DeleteKeyValue, PopulateKeyValues, CreateRecord, ReadRecords, GetRecord, UpdateRecord, DeleteRecord, WriteBatch, GetColumn, GetColumnsForTable, AddColumn, RenameColumn, CoerceColumn, PreviewConversion, DeleteColumn, CreateTable, GetTableNames, ClearTable, DeleteTable, PopulateTables, AddSharedTable, ImportCsv, ExportCsv, PreviewCsv, ImportFile, PreviewFile, ProjectHasData, ClearAllData, GetRole, GetAccess, SetAccess, GetUndoPoints, Undo, GetRecordHistory, RestoreRecords, QueryRecords, AggregateRecords, GetChanges, GetSocketUrl, DrawChart, BrowserPage, DatasetsPage, ClientScript, Asset, ImportNested, Graphql, GraphqlIam, GetSchema, PinSchema, UnpinSchema, GetLibraryManifest, SetLibraryManifest, EditManifest, ListDatasets, GetDataset, QueryDataset, DiffDataset, PublishDataset, ChangeDataset, RefreshDataset, RegisterProject, AssignProject, GetProject, EraseProject, GetOpenapi]
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: fold}}
     Properties:
       MemorySize: 1769
@@ -450,6 +554,46 @@ Resources:
             - Effect: Allow
               Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem, dynamodb:BatchWriteItem]
               Resource: [!GetAtt Table.Arn, !Sub "${Table.Arn}/index/*"]
+
+  Socket:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: socket}}
+    Properties:
+      MemorySize: 1024
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+        - !Ref UseSockets
+
+  Push:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: push}}
+    Properties:
+      MemorySize: 1024
+      Timeout: 120
+      Events:
+        Stream:
+          Type: DynamoDB
+          Properties:
+            Stream: !GetAtt Table.StreamArn
+            StartingPosition: LATEST
+            # A record is only a hint. One that keeps failing must not hold up its shard for a day.
+            MaximumRetryAttempts: 3
+            MaximumRecordAgeInSeconds: 300
+            FilterCriteria:
+              Filters:
+                - Pattern: '{"dynamodb":{"NewImage":{"watched":{"S":[{"exists":true}]}}}}'
+                - Pattern: '{"dynamodb":{"OldImage":{"watched":{"S":[{"exists":true}]}}}}'
+                - Pattern: '{"dynamodb":{"NewImage":{"watched_key":{"S":[{"exists":true}]}}}}'
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref UseSockets
 
   SetKeyValue:
     Type: AWS::Serverless::Function
@@ -594,6 +738,20 @@ Resources:
     Properties:
       Events:
         Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/datablock_storage/{channel_id}/delete_record"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
+  WriteBatch:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: write_batch}}
+    Properties:
+      MemorySize: 1024
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/datablock_storage/{channel_id}/write_batch"}}
       Policies:
         - Statement:
             - Effect: Allow
@@ -906,12 +1064,13 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: set_access}}
     Properties:
+      MemorySize: 1024
       Events:
         Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PUT, Path: "/datablock_storage/{channel_id}/set_access"}}
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:BatchGetItem, dynamodb:UpdateItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem]
               Resource: [!GetAtt Table.Arn]
         - !Ref ReadSecret
 
@@ -1008,6 +1167,19 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:UpdateItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
+  GetSocketUrl:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: get_socket_url}}
+    Properties:
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/datablock_storage/{channel_id}/get_socket_url"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
               Action: [dynamodb:BatchGetItem, dynamodb:UpdateItem]
               Resource: [!GetAtt Table.Arn]
         - !Ref ReadSecret
@@ -1078,7 +1250,60 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:UpdateItem]
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
+  GraphqlIam:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: graphql_iam}}
+    Properties:
+      MemorySize: 1024
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/datablock_storage/{channel_id}/graphql_iam", Auth: {Authorizer: AWS_IAM}}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem]
+              Resource: [!GetAtt Table.Arn]
+
+  GetSchema:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: get_schema}}
+    Properties:
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/datablock_storage/{channel_id}/get_schema"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:UpdateItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
+  PinSchema:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: pin_schema}}
+    Properties:
+      MemorySize: 1024
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: PUT, Path: "/datablock_storage/{channel_id}/pin_schema"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
+  UnpinSchema:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: unpin_schema}}
+    Properties:
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: DELETE, Path: "/datablock_storage/{channel_id}/unpin_schema"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:UpdateItem]
               Resource: [!GetAtt Table.Arn]
         - !Ref ReadSecret
 

@@ -1,4 +1,4 @@
-//! Datablock's Lambda functions: one for each route, and the scheduled ones.
+//! Datablock's Lambda functions: one for each route, the scheduled ones, and the two for push.
 //!
 //! A request goes through [`http`] to its handler in [`api`], which calls the store or the library.
 //! The same code runs in Lambda and in `datablock serve`.
@@ -11,3 +11,4 @@ mod graphql;
 pub mod http;
 pub mod lambda;
 pub mod permissions;
+pub mod push;

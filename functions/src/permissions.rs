@@ -29,6 +29,9 @@ pub(crate) const CREATE: &[Action] = &[BatchGetItem, PutItem, UpdateItem, Condit
 pub(crate) const COMMIT: &[Action] =
     &[BatchGetItem, Query, PutItem, UpdateItem, DeleteItem, ConditionCheckItem];
 
+/// Changes the project's item, and may pin its schema.
+pub(crate) const PIN: &[Action] = &[BatchGetItem, Query, PutItem, UpdateItem];
+
 /// Stages new generations, and commits them.
 pub(crate) const STAGE: &[Action] =
     &[BatchGetItem, Query, PutItem, UpdateItem, DeleteItem, ConditionCheckItem, BatchWriteItem];

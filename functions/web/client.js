@@ -2,7 +2,7 @@
 // and each also returns a promise.
 
 import { DatablockError, failedBecause } from "./assets/client/errors.js";
-import { watchRecords } from "./assets/client/feed.js";
+import { watchKey, watchRecords } from "./assets/client/feed.js";
 import { mayBeRounded, stringify, withStoredDigits } from "./assets/client/json.js";
 import { cellOf, Project } from "./assets/client/project.js";
 
@@ -11,7 +11,7 @@ export { DatablockError } from "./assets/client/errors.js";
 
 /** @import {Token} from "./assets/client/connection.js" */
 
-/** @import {Aggregate, Aggregated, Cell, ChangeType, Condition, Fields, Manifest, Page, Query, Row} from "./assets/client/types.js" */
+/** @import {Aggregate, Aggregated, Cell, ChangeType, Condition, Fields, Manifest, Page, Query, Row, Write} from "./assets/client/types.js" */
 
 /** @template [T=void] @typedef {(value: T) => void} Done */
 /** @typedef {(error: DatablockError) => void} Failed */
@@ -23,7 +23,8 @@ const MAX_CONDITIONS = 32;
  * @param {object} options
  * @param {string} options.channelId
  * @param {string | URL} [options.baseUrl] By default, the server that this file came from.
- * @param {Token} [options.token] For an owner's functions, unless the host site sets the cookie.
+ * @param {Token} [options.token] An owner's or a signed-in user's, unless the host site sets the cookie.
+ * @param {string} [options.apiKey]
  */
 export function initDatablockStorage(options) {
   const project = new Project(options);
@@ -60,9 +61,10 @@ export function initDatablockStorage(options) {
     /** @param {string} key @param {unknown} value @param {Done} [onSuccess] @param {Failed} [onError] */
     setKeyValue(key, value, onSuccess, onError) {
       const stored = () => project.callExact("get_key_value", { key });
-      const saved = writeBack(value, stored, (json) =>
-        project.call("set_key_value", { key, value: json ?? "null" }),
-      );
+      const saved = writeBack(project, "set_key_value", value, stored, (json) => ({
+        key,
+        value: json ?? "null",
+      }));
       return notify(saved.then(nothing), onSuccess, onError);
     },
 
@@ -121,9 +123,11 @@ export function initDatablockStorage(options) {
       const record_id = record.id;
       const query = { table_name, where: [["id", "=", Number(record_id)]] };
       const stored = async () => (await project.callExact("query_records", query)).records[0];
-      const saved = writeBack(record, stored, (record_json) =>
-        project.call("update_record", { table_name, record_id, record_json }),
-      );
+      const saved = writeBack(project, "update_record", record, stored, (record_json) => ({
+        table_name,
+        record_id,
+        record_json,
+      }));
       /** @type {Done<Row | null> | undefined} */
       const done = onSuccess && ((row) => onSuccess(row, row !== null));
       return notify(saved, done, onError);
@@ -139,6 +143,12 @@ export function initDatablockStorage(options) {
       );
     },
 
+    /** Applies all of the writes or none, and gives a result for each.
+     * @param {Write[]} writes @param {Done<any[]>} [onSuccess] @param {Failed} [onError]
+     */
+    writeBatch: (writes, onSuccess, onError) =>
+      notify(project.writeBatch(writes), onSuccess, onError),
+
     /** @param {string} table @param {string} column @param {Done<Cell[] | null>} [onSuccess] @param {Failed} [onError] */
     getColumn: (table, column, onSuccess, onError) =>
       notify(project.readColumn(table, column), onSuccess, onError),
@@ -152,7 +162,14 @@ export function initDatablockStorage(options) {
       watchRecords(project, table, onRecord, { signal: listeners.signal, onError, includeAll });
     },
 
-    /** Stops every `onRecordEvent`, as when the app is reset. */
+    /** Reports the key's value now, and whenever it changes.
+     * @param {string} key @param {Done<any>} onValue @param {Failed} [onError]
+     */
+    onKeyValue(key, onValue, onError = console.warn) {
+      watchKey(project, key, onValue, { signal: listeners.signal, onError });
+    },
+
+    /** Stops every `onRecordEvent` and `onKeyValue`, as when the app is reset. */
     resetRecordListener() {
       listeners.abort();
       listeners = new AbortController();
@@ -214,18 +231,20 @@ const asJson = (value) => (typeof value === "string" ? value : stringify(value))
 /**
  * An app reads a long whole number rounded, and would write it back so. Only a value that may hold
  * one waits for what is stored.
- * @template T
+ * @param {Project} project @param {string} action
  * @param {unknown} value @param {() => Promise<unknown>} readStored
- * @param {(json: string) => Promise<T>} send
+ * @param {(json: string) => {[name: string]: unknown}} params
+ * @returns {Promise<any>}
  */
-async function writeBack(value, readStored, send) {
-  const json = stringify(value);
-  if (!mayBeRounded(value)) return send(json);
-  // A caller who may not read it cannot have rounded it.
-  const stored = await readStored().catch((error) => {
-    if (error.status !== 401 && error.status !== 403) throw error;
+async function writeBack(project, action, value, readStored, params) {
+  if (!mayBeRounded(value)) return project.call(action, params(stringify(value)));
+  return project.callLater(action, async () => {
+    // A caller who may not read it cannot have rounded it.
+    const stored = await readStored().catch((error) => {
+      if (error.status !== 401 && error.status !== 403) throw error;
+    });
+    return params(stringify(withStoredDigits(value, stored)));
   });
-  return send(stringify(withStoredDigits(value, stored)));
 }
 
 /**

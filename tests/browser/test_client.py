@@ -223,6 +223,32 @@ def test_record_events_are_reported_once_each_even_across_a_reset(page):
     ]
 
 
+def test_a_pages_writes_keep_their_order_and_share_requests(project, page):
+    sent = requests_to(page, f"{project.channel}/")
+    script = """
+        const writes = [];
+        for (let n = 1; n <= 120; n++) {
+            writes.push(storage.createRecord("t", { n }), storage.setKeyValue("last", n));
+        }
+        return (await Promise.all(writes)).filter(Boolean).map((record) => record.id - record.n);"""
+    assert run(page, script) == [0] * 120
+    assert project.call("get_key_values") == {"last": 120} and len(sent) == 6
+
+
+def test_one_bad_write_among_many_fails_alone(project, page):
+    script = """const writes = [
+            storage.createRecord("t", { n: 1 }), storage.createRecord("t", { n: [] }),
+            storage.updateRecord("t", { id: 9 }), storage.incrementKeyValue("k"),
+            storage.writeBatch([{ op: "patch", table_name: "t", id: 1, add: { n: 1 } }]),
+            storage.deleteRecord("t", { id: 1 }), storage.incrementKeyValue("k"),
+            storage.setKeyValue(7, 1), storage.createRecord("t", { n: 3 }),
+        ];
+        return Promise.all(writes.map((it) => it.catch((error) => error.type)));"""
+    first, patched, last = {"id": 1, "n": 1}, [{"id": 1, "n": 2}], {"id": 2, "n": 3}
+    assert run(page, script) == [first, "INVALID_RECORD", None, 1, patched, True, 2, None, last]
+    assert project.records("t") == [last]
+
+
 def test_blocks_check_their_arguments_and_warn(page):
     script = """return [
         await blocks.setKeyValueSync("k", 1), await blocks.getKeyValueSync("k"),

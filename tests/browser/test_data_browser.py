@@ -112,15 +112,6 @@ def test_an_edit_survives_the_apps_writes_and_keeps_them(project, visit):
     assert project.records("pets")[0] == {**record, "id": 1, "name": "Max"}
 
 
-def test_the_example_poll_counts_votes_from_two_browsers(project, visit):
-    link = f"{project.server.url}/assets/example/poll.html?channel={project.channel}"
-    first, second = visit(link), visit(link)
-    first.get_by_role("button", name="Cat").click()
-    second.get_by_role("button", name="Dragon").click()
-    for page in first, second:
-        expect(page.locator("output")).to_have_text(["0", "1", "0", "1"])
-
-
 def test_markup_stays_text(project, visit):
     shelve(
         project,

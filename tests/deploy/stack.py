@@ -22,6 +22,7 @@ from check import sign
 
 ENGINE = Path(os.environ.get("DATABLOCK_ENGINE", ROOT / "target/debug/examples/engine"))
 SECRET = f"with spaces {secrets.token_hex(32)}"
+SOCKET_URL = "wss://sockets.example/live"
 
 
 def token(role, channel=None, secret=SECRET):
@@ -116,9 +117,13 @@ def deployed(database, folder, per_minute=0, previous=None, host="127.0.0.1", s3
             "DATABLOCK_REVISION": "1",
             "DATABLOCK_SECRET_ID": SIGNING_SECRET,
             "DATABLOCK_SERVER_TIMING": "false",
+            "DATABLOCK_SOCKET_URL": SOCKET_URL,
             "DATABLOCK_SOURCE_SECRETS": SOURCE_SECRETS,
             "DATABLOCK_TABLE": table,
             "DATABLOCK_TOPIC": TOPIC,
+            "DATABLOCK_USER_ID_CLAIM": "sub",
+            "DATABLOCK_USER_POOL_CLIENTS": "",
+            "DATABLOCK_USER_POOL_ISSUER": "",
             "DATABLOCK_WRITES_PER_MINUTE": str(per_minute),
         }
         runtime = Runtime(values, parts.enter_context(log.open("ab")))

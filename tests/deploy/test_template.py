@@ -43,7 +43,7 @@ def test_the_secret_is_in_no_configuration_and_only_token_checkers_may_fetch_it(
     read = ("secretsmanager:GetSecretValue", "Secret")
     without = {name for name, function in FUNCTIONS.items() if read not in function.grants}
     pages = {"asset", "browser_page", "client_script", "datasets_page", "get_openapi"}
-    assert without == pages | {"fold", "refresh", "sweep"}
+    assert without == pages | {"fold", "graphql_iam", "push", "refresh", "sweep"}
 
 
 def test_the_gateway_throttles_and_a_deployment_must_say_who_gets_the_alarms():
@@ -54,6 +54,10 @@ def test_the_gateway_throttles_and_a_deployment_must_say_who_gets_the_alarms():
     answers = ["", "nobody", "none", "ops@example.org"]
     accepted = [answer for answer in answers if re.fullmatch(email["AllowedPattern"], answer)]
     assert "Default" not in email and accepted == answers[2:]
+
+
+def test_only_the_route_for_iam_has_an_authorizer():
+    assert [name for name, it in FUNCTIONS.items() if it.needs_signature] == ["graphql_iam"]
 
 
 def test_cors_survives_the_transform():
@@ -93,6 +97,7 @@ def test_only_the_functions_that_query_or_write_snapshots_link_the_reading_of_co
     writes_blocks = ("dynamodb:BatchWriteItem", "Table.Arn")
     writers = {name for name, it in FUNCTIONS.items() if writes_blocks in it.grants}
     askers = {"aggregate_records", "draw_chart", "graphql", "query_dataset", "query_records"}
+    askers |= {"graphql_iam", "push", "socket", "write_batch"}
     assert askers <= readers <= askers | writers
 
 

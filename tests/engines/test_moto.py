@@ -17,8 +17,9 @@ def test_the_storage_tests_pass_on_moto():
     moto = make_server("127.0.0.1", 0, DomainDispatcherApplication(create_backend_app))
     threading.Thread(target=moto.serve_forever, daemon=True).start()
     env = {**ENV, "AWS_ENDPOINT_URL_DYNAMODB": f"http://127.0.0.1:{moto.port}"}
-    # Moto reports a fixed consumed capacity.
-    command = ["cargo", "test", "--workspace", "--test", "storage", "--", "--skip", "capacity"]
+    # Moto reports a fixed consumed capacity. The access sweeps make thousands of like requests.
+    skips = [f"--skip={name}" for name in ("capacity", "access::matrix", "access::leaks")]
+    command = ["cargo", "test", "--workspace", "--test", "storage", "--", *skips]
     if "DATABLOCK_SAMPLES" in ENV:
         command.append("--include-ignored")
     # Moto copies its table for each write of a transaction, which keeps the collector busy.

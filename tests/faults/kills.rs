@@ -96,6 +96,12 @@ killed! {
     populating_tables: "populate_tables" {"tables_json": {"a": [{"x": 1}], "b": [{"y": 2}]}}
     populating_keys: "populate_key_values" {"key_values_json": {"score": 0, "a": 1, "b": 2}}
     a_nested_import: "import_nested" {"tables": {"pets": [{"name": "Bo", "toys": [{"a": 1}]}]}}
+    a_batch: "write_batch" {"writes": [
+        {"op": "patch", "table_name": "pets", "id": 2, "add": {"age": 1}},
+        {"op": "delete", "table_name": "lakes", "id": 1},
+        {"op": "create", "table_name": "toys", "record": {"name": "Ball"}},
+        {"op": "increment", "key": "score"},
+    ]}
     clearing_all_data: "clear_all_data" {}
     an_undo: "undo" {}
     restoring_records: "restore_records" {"table_name": "pets", "since": 0}

@@ -1,15 +1,21 @@
+use std::time::Duration;
+
 use axum::http::Request;
+use datablock::serve::IamAuthorizer;
 use datablock_functions::api;
-use datablock_functions::http::{Input, Role};
+use datablock_functions::http::{Caller, Input, Role};
+use datablock_migrate::loader::{Load, Loader, Then};
+use datablock_model::time::{DAY, HOUR};
 use datablock_model::{Channel, Generation, NameDigest, Record};
+use datablock_store::Clock;
 use datablock_store::loading::{Pacer, RecordChange};
-use datablock_store::project::Project;
+use datablock_store::project::{Origin, Project, User};
 use datablock_store::schema::key;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::answer::Answer;
-use crate::stack::Stack;
+use crate::stack::{Stack, secrets};
 
 /// The parameters that travel as JSON in a string. Tests give them as plain JSON.
 const JSON_IN_A_STRING: [&str; 5] =
@@ -21,6 +27,9 @@ pub struct Client {
     pub stack: Stack,
     pub channel: Channel,
     pub token: Option<String>,
+    pub api_key: Option<String>,
+    /// The IAM principal whose signature the gateway has checked.
+    pub signer: Option<String>,
 }
 
 impl Stack {
@@ -31,11 +40,24 @@ impl Stack {
         self.client(&channel)
     }
 
+    /// The same, but moved from Firestore, so that its cells may hold lists and maps.
+    pub async fn documents(&self) -> Client {
+        let client = self.project().await;
+        let load = Load::empty(client.channel.clone(), Origin::Firestore);
+        Loader::new(&self.store, None)
+            .load(&load, Then::Switch)
+            .await
+            .expect("the project is loaded");
+        client
+    }
+
     pub fn client(&self, channel: &Channel) -> Client {
         Client {
             stack: self.clone(),
             channel: channel.clone(),
             token: Some(self.token(Role::Owner, Some(channel))),
+            api_key: None,
+            signer: None,
         }
     }
 
@@ -57,7 +79,27 @@ impl Client {
     }
 
     pub fn anonymous(&self) -> Self {
-        Self { token: None, ..self.clone() }
+        Self { token: None, api_key: None, signer: None, ..self.clone() }
+    }
+
+    /// A user whom the host site has signed in.
+    pub fn user(&self, id: &str, groups: &[&str]) -> Self {
+        let user =
+            User { id: id.to_owned(), groups: groups.iter().map(|it| it.to_string()).collect() };
+        // An hour by the stack's clock too, which may be ahead.
+        let life = HOUR + self.stack.store.now().saturating_sub(Clock::system().now());
+        let token = secrets().sign_user(&self.channel, &user, Duration::from_millis(life));
+        Self { token: Some(token.expect("a token")), ..self.anonymous() }
+    }
+
+    /// The holder of a new API key, which is good for a day.
+    pub async fn key_holder(&self) -> Self {
+        let (secret, _) = self.project().create_api_key("test", DAY).await.expect("a key is made");
+        Self { api_key: Some(secret), ..self.anonymous() }
+    }
+
+    pub fn signed_by(&self, arn: &str) -> Self {
+        Self { signer: Some(arn.to_owned()), ..self.anonymous() }
     }
 
     /// The same caller, served by other instances.
@@ -138,6 +180,13 @@ impl Client {
             .header("accept-encoding", "gzip");
         if let Some(token) = &self.token {
             request = request.header("authorization", format!("Bearer {token}"));
+        }
+        if let Some(key) = &self.api_key {
+            request = request.header("x-api-key", key);
+        }
+        // The gateway checks a signature only on a route that asks for one.
+        if let Some(arn) = self.signer.as_ref().filter(|_| route.caller == Caller::Iam) {
+            request = request.extension(IamAuthorizer(serde_json::json!({"userArn": arn})));
         }
         request.body(body).expect("a request")
     }

@@ -9,7 +9,7 @@ use datablock::engine;
 use datablock::serve::{Gateway, path_parameters};
 use datablock_dynamo::{Db, Random};
 use datablock_functions::api;
-use datablock_functions::http::{Role, SecretSource, Secrets, Settings};
+use datablock_functions::http::{PoolSettings, Role, SecretSource, Secrets, Settings, UserPool};
 use datablock_library::audit;
 use datablock_model::Channel;
 use datablock_model::time::Millis;
@@ -54,6 +54,7 @@ impl TestClock {
 pub struct Options {
     pub rate_limits: RateLimits,
     pub register_on_first_use: bool,
+    pub user_pool: Option<PoolSettings>,
     pub seed: Option<u64>,
     /// In place of the stack's own clock.
     pub clock: Option<Clock>,
@@ -66,6 +67,7 @@ impl Default for Options {
         Self {
             rate_limits: RateLimits::NONE,
             register_on_first_use: false,
+            user_pool: None,
             seed: None,
             clock: None,
             sdk: Box::new(|sdk| sdk),
@@ -137,7 +139,7 @@ impl Stack {
     }
 }
 
-fn secrets() -> Secrets {
+pub(crate) fn secrets() -> Secrets {
     Secrets::new(SECRET, None).expect("a usable secret")
 }
 
@@ -145,10 +147,12 @@ pub fn settings(options: &Options) -> Settings {
     let Options { rate_limits, register_on_first_use, .. } = *options;
     Settings {
         secrets: SecretSource::Given(secrets()),
+        user_pool: options.user_pool.clone().map(|pool| UserPool::new(pool).into()),
         rate_limits,
         register_on_first_use,
         proxy_key: Some(PROXY_KEY.to_owned()),
         bucket_url: None,
+        socket_url: None,
         server_timing: true,
         is_local: true,
     }

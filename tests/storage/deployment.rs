@@ -6,5 +6,4 @@ mod local_table;
 mod rate_limit;
 mod rolling;
 mod rollout;
-mod rules;
 mod sizes;

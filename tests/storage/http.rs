@@ -30,10 +30,12 @@ fn with_body(client: &Client, route: &str, body: Vec<u8>) -> Request<Vec<u8>> {
 /// Each route that takes a body, with a caller that it lets in.
 async fn routes_with_a_body() -> Vec<(&'static str, Input, Client)> {
     let owner = Stack::start().await.project().await;
+    owner.ok("set_access", json!({"graphql": "group:iam"})).await;
     let client = |caller| match caller {
         Caller::Librarian => owner.acting_as(Role::Librarian),
         Caller::Admin => owner.acting_as(Role::Admin),
-        Caller::Anyone | Caller::Owner => owner.clone(),
+        Caller::Iam => owner.signed_by("arn:aws:iam::123456789012:user/app"),
+        Caller::Anyone | Caller::Graphql | Caller::Owner => owner.clone(),
     };
     let routes = api::routes().filter(|route| route.input != Input::Query);
     routes.map(|route| (route.name, route.input, client(route.caller))).collect()

@@ -1,8 +1,10 @@
 //! Tests through the gateway and the real SDK, on the embedded engine or on any endpoint given in
 //! `AWS_ENDPOINT_URL_DYNAMODB`.
 
+mod access;
 mod app_lab;
 mod audit;
+mod batches;
 mod big;
 mod browsing;
 mod budgets;
@@ -12,6 +14,8 @@ mod http;
 mod library;
 mod migration;
 mod proportion;
+mod push;
 mod related;
 mod releases;
+mod socket;
 mod tables;

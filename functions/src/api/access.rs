@@ -1,13 +1,13 @@
 //! Who may use a project.
 
 use datablock_model::Result;
-use datablock_store::project::{PermissionChanges, Rules};
+use datablock_store::project::{Exceptions, Permissions, RuleChanges, Rules, Who};
+use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::http::{Call, NoParams, Reply, routes};
-use crate::permissions::Action::*;
-use crate::permissions::GET;
+use crate::permissions::{GET, PIN};
 
 routes! {
     /// Says whether the caller is the project's owner or a viewer.
@@ -20,27 +20,33 @@ routes! {
     }
     /// Changes those of the project's rules that it names.
     SET_ACCESS: PUT set_access {
-        effect: Write, caller: Owner, input: Json, memory: Small,
-        uses: &[BatchGetItem, UpdateItem],
+        effect: Write, caller: Owner, input: Json, memory: Table, uses: PIN,
         example: r#"{"default": {"delete": "owner"}}"#,
     }
 }
 
-/// An unknown parameter is refused, since ignoring it could leave open what it was meant to close.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct SetAccess {
-    /// Who may `read`, `create`, `update` and `delete`: `anyone` or `owner`.
-    #[serde(default)]
-    default: PermissionChanges,
+/// `set_access` takes the same back.
+#[derive(Serialize, JsonSchema)]
+pub struct Access {
+    default: Permissions<Who>,
+    tables: IndexMap<String, Exceptions>,
+    keys: Exceptions,
+    graphql: Who,
 }
 
-async fn set_access(call: &Call, params: SetAccess) -> Result<Reply<Rules>> {
-    Reply::json(&call.project()?.set_rules(&params.default).await?)
+impl Access {
+    fn reply(rules: Rules) -> Result<Reply<Self>> {
+        let (graphql, Rules { default, tables, keys, .. }) = (rules.graphql(), rules);
+        Reply::json(&Self { default, tables: tables.into_iter().collect(), keys, graphql })
+    }
 }
 
-async fn get_access(call: &Call, _: NoParams) -> Result<Reply<Rules>> {
-    Reply::json(&call.project()?.state().await?.rules())
+async fn set_access(call: &Call, changes: RuleChanges) -> Result<Reply<Access>> {
+    Access::reply(call.project()?.set_rules(&changes).await?)
+}
+
+async fn get_access(call: &Call, _: NoParams) -> Result<Reply<Access>> {
+    Access::reply(call.project()?.state().await?.rules().into_owned())
 }
 
 #[derive(Serialize, JsonSchema)]

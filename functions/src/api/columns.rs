@@ -43,7 +43,7 @@ routes! {
     COERCE_COLUMN: PUT coerce_column {
         effect: Write, caller: Owner, input: Json, memory: Bulk, uses: STAGE,
         unknown_params: Ignore,
-        shown_as: CannotConvertColumnType for [BadRequest, MaxRecordLengthExceeded, TableTooLarge],
+        shown_as: CannotConvertColumnType for [BadRequest, MaxRecordLengthExceeded, SchemaMismatch, TableTooLarge],
         example: r#"{"table_name": "pets", "column_name": "age", "column_type": "string"}"#,
     }
     /// Lists the cells that `coerce_column` could not convert, and changes nothing.

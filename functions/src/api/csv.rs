@@ -21,7 +21,7 @@ routes! {
         unknown_params: Ignore,
         shown_as: ImportFailed for [
             BadRequest, BodyTooLarge, MaxColumnsExceeded, MaxRecordLengthExceeded, MaxRowsExceeded,
-            TableTooLarge
+            SchemaMismatch, TableTooLarge
         ],
         example: r#"{"table_name": "pets", "table_data_csv": "name\nZoë\n"}"#,
     }

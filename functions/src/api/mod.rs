@@ -3,6 +3,7 @@
 
 pub mod access;
 pub mod admin;
+pub mod batches;
 pub mod changes;
 pub mod charts;
 pub mod columns;
@@ -20,6 +21,7 @@ mod params;
 pub mod project;
 pub mod queries;
 pub mod records;
+pub mod schema;
 pub mod tables;
 pub mod undo;
 
@@ -30,6 +32,7 @@ pub fn endpoints() -> impl Iterator<Item = &'static Endpoint> {
     let files = [
         key_values::ENDPOINTS,
         records::ENDPOINTS,
+        batches::ENDPOINTS,
         columns::ENDPOINTS,
         tables::ENDPOINTS,
         csv::ENDPOINTS,
@@ -44,6 +47,7 @@ pub fn endpoints() -> impl Iterator<Item = &'static Endpoint> {
         pages::ENDPOINTS,
         nested::ENDPOINTS,
         graphql::ENDPOINTS,
+        schema::ENDPOINTS,
         manifest::ENDPOINTS,
         datasets::ENDPOINTS,
         admin::ENDPOINTS,

@@ -85,8 +85,9 @@ async fn asset(call: &Call, _: NoParams) -> Result<Reply<Asset>> {
 
 fn file<T: Media>(call: &Call, text: impl Into<Bytes>) -> Reply<T> {
     // A large reply comes from the bucket, and the policy applies to where a redirect leads too.
-    let bucket = call.settings.bucket_url.as_ref().map(|url| format!(" {url}")).unwrap_or_default();
-    let policy = format!("{POLICY}; connect-src 'self'{bucket}");
+    let elsewhere = call.settings.bucket_url.iter().chain(&call.settings.socket_url);
+    let elsewhere: String = elsewhere.map(|url| format!(" {url}")).collect();
+    let policy = format!("{POLICY}; connect-src 'self'{elsewhere}");
     Reply::rendered(text)
         .with_header("content-security-policy", &policy)
         .with_header("referrer-policy", "no-referrer")

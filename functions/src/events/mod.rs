@@ -1,12 +1,14 @@
 //! The functions that no request calls. `datablock serve` runs the same work.
 
+mod background;
 pub mod fold;
 pub mod notices;
+pub mod push;
 pub mod refresh;
-mod schedule;
+pub mod socket;
 pub mod sweep;
 
-pub use schedule::Schedule;
+pub use background::{Background, Trigger};
 
-pub const SCHEDULES: [&schedule::Schedule; 3] =
-    [&sweep::SCHEDULE, &refresh::SCHEDULE, &fold::SCHEDULE];
+pub const ALL: [&Background; 5] =
+    [&sweep::FUNCTION, &refresh::FUNCTION, &fold::FUNCTION, &socket::FUNCTION, &push::FUNCTION];

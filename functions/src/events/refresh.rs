@@ -7,15 +7,15 @@ use datablock_store::Store;
 use lambda_http::{Error, LambdaEvent, lambda_runtime, service_fn};
 use serde_json::{Value, json};
 
+use super::background::{Background, Trigger};
 use super::notices;
 use super::notices::Topic;
-use super::schedule::Schedule;
 use crate::permissions::Action::*;
 use crate::{env, lambda};
 
-pub(super) const SCHEDULE: Schedule = Schedule {
+pub(super) const FUNCTION: Background = Background {
     name: "refresh",
-    every_minutes: 5,
+    trigger: Trigger::EveryMinutes(5),
     uses: &[BatchGetItem, Query, PutItem, ConditionCheckItem, BatchWriteItem],
     fetches_sources: true,
     notifies: true,

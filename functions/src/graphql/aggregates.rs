@@ -9,8 +9,10 @@ use async_graphql::{Result, Value};
 use datablock_model::query::{Aggregate, Function};
 use serde_json::json;
 
-use super::fields::{field, output};
-use super::lists::{Listing, as_list};
+use super::bounds::Budget;
+use super::fields::{as_list, field, output};
+use super::lists::Listing;
+use super::source::Sources;
 
 const RESULT: &str = "Aggregate";
 const GROUP: &str = "AggregateGroup";
@@ -88,16 +90,18 @@ fn compute(listing: &Listing, call: &ResolverContext) -> Result<Value> {
             parts.get("column").filter(|it| **it != Value::Null).map(|it| listing.column(it));
         Ok(Vec::from_iter(function.into_iter().chain(column.transpose()?)))
     };
+    let source = Sources::get(call, &listing.table)?;
+    let (filter, rows) = listing.filter(call, &source, (0..source.grid.ids.len()).collect())?;
     let aggregate = Aggregate {
         measures: as_list(call.args.try_get("measures")?.as_value())
             .iter()
             .map(measure)
             .collect::<Result<_>>()?,
         group_by: listing.columns_in(call, "group_by")?,
-        filter: listing.filter(call)?,
+        filter,
     };
     aggregate.needs()?;
-    let computed = aggregate.compute(&listing.source.grid, *call.data()?)?;
+    let computed = aggregate.compute_among(&source.grid, rows, call.data::<Budget>()?.deadline)?;
     let readings = listing.by_field(&computed.readings)?;
     Ok(Value::from_json(json!({"groups": computed.groups, "readings": readings}))?)
 }

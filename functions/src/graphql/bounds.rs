@@ -153,14 +153,17 @@ impl Budget {
     }
 }
 
-impl ExtensionFactory for Budget {
+/// Holds each request to the [`Budget`] in its data, so that a schema can serve many.
+pub(super) struct Bounds;
+
+impl ExtensionFactory for Bounds {
     fn create(&self) -> Arc<dyn Extension> {
-        Arc::new(self.clone())
+        Arc::new(Self)
     }
 }
 
 #[async_trait::async_trait]
-impl Extension for Budget {
+impl Extension for Bounds {
     async fn resolve(
         &self,
         context: &ExtensionContext<'_>,
@@ -169,9 +172,11 @@ impl Extension for Budget {
     ) -> ServerResult<Option<Value>> {
         let is_leaf = info.field.selection_set.node.items.is_empty();
         let is_item = matches!(info.path_node.segment, QueryPathSegment::Index(_));
-        self.spend(0)?;
-        let value = next.run(context, info).await.or_else(|error| self.spend(0).and(Err(error)))?;
-        self.spend(match &value {
+        let budget = context.data_unchecked::<Budget>();
+        budget.spend(0)?;
+        let value =
+            next.run(context, info).await.or_else(|error| budget.spend(0).and(Err(error)))?;
+        budget.spend(match &value {
             // What is under any other field has been counted already.
             Some(value) if is_leaf && !is_item => bytes(value),
             Some(Value::Object(fields)) if !is_leaf => {

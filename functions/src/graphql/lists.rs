@@ -1,96 +1,70 @@
 //! The arguments of a list of records. They become a query of the kind that `query_records` takes,
 //! so both filter, sort and page alike.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_graphql::dynamic::{
     Enum, Field, InputObject, InputValue, ResolverContext, Type, TypeRef,
 };
-use async_graphql::{Name, Result, Value};
-use async_graphql_value::Value as Written;
-use datablock_model::json::Canonical;
+use async_graphql::{Result, Value};
+use datablock_model::ID;
 use datablock_model::limits::MAX_ROWS;
-use datablock_model::query::{Condition, Filter, Operator, Query, Readings, Selection};
-use datablock_model::{Deadline, ID};
+use datablock_model::query::{Filter, Query, Readings, Selection};
+use datablock_model::schema::{Shape, TableSchema};
 use indexmap::IndexMap;
 
+use super::bounds::Budget;
+use super::conditions::{Connectives, Where, filter_name};
+use super::fields::{argument, as_list, optional};
 use super::names::Names;
-use super::shape::Shape;
-use super::source::Source;
-
-pub(super) const SCALARS: [&str; 6] = ["Boolean", "String", "Int", "BigInt", "Float", "JSON"];
-const IS_NULL: &str = "is_null";
-const OPERATORS: [(&str, Operator); 9] = [
-    ("eq", Operator::Equal),
-    ("ne", Operator::NotEqual),
-    ("lt", Operator::Less),
-    ("lte", Operator::AtMost),
-    ("gt", Operator::Greater),
-    ("gte", Operator::AtLeast),
-    ("contains", Operator::Contains),
-    ("in", Operator::In),
-    ("blank", Operator::Blank),
-];
+use super::source::{Source, Sources};
 
 /// How one table is listed.
 pub(super) struct Listing {
-    pub source: Arc<Source>,
+    pub table: String,
+    pub schema: TableSchema,
     /// Each field's column, starting with `id`.
     pub columns: IndexMap<String, String>,
+    connectives: Connectives,
     where_type: String,
     pub column_type: String,
 }
 
 pub(super) struct Page {
     query: Query,
+    pub source: Arc<Source>,
     pub selection: Selection,
 }
 
-/// The variables that were given no value and have no default.
-pub(super) struct Unset(pub HashSet<Name>);
-
-pub(super) fn filter_name(scalar: &str) -> String {
-    format!("{scalar}Filter")
-}
-
-/// The conditions that a field of this scalar can be given.
-pub(super) fn filter_type(scalar: &str) -> InputObject {
-    let offered = OPERATORS.into_iter().filter_map(|(name, operator)| {
-        let operand = match operator {
-            Operator::Equal | Operator::NotEqual => TypeRef::named(scalar),
-            Operator::In => TypeRef::named_list(scalar),
-            Operator::Blank => TypeRef::named(TypeRef::BOOLEAN),
-            Operator::Contains if !matches!(scalar, "String" | "JSON") => return None,
-            _ if scalar == "Boolean" => return None,
-            _ => TypeRef::named(scalar),
-        };
-        Some(InputValue::new(name, operand))
-    });
-    offered
-        .chain([optional((IS_NULL, TypeRef::BOOLEAN))])
-        .fold(InputObject::new(filter_name(scalar)), InputObject::field)
-}
-
-pub(super) fn optional((name, type_name): (&str, impl Into<String>)) -> InputValue {
-    InputValue::new(name, TypeRef::named(type_name))
-}
-
 impl Listing {
-    /// `fields` name the source's columns, in order.
+    /// `fields` name the table's columns, in order.
     pub(super) fn new(
-        source: Arc<Source>,
+        (table, schema): (&String, &TableSchema),
         fields: Vec<String>,
         type_name: &str,
         types: &mut Names,
     ) -> Self {
-        let columns = fields.into_iter().zip(source.shapes.keys().cloned());
+        let columns = fields.into_iter().zip(schema.columns.keys().cloned());
+        let columns: IndexMap<_, _> =
+            [(ID.to_owned(), ID.to_owned())].into_iter().chain(columns).collect();
         Self {
-            columns: [(ID.to_owned(), ID.to_owned())].into_iter().chain(columns).collect(),
+            table: table.clone(),
+            schema: schema.clone(),
+            connectives: Connectives::beside(columns.keys()),
+            columns,
             where_type: types.claim(&format!("{type_name}Where")),
             column_type: types.claim(&format!("{type_name}Column")),
-            source,
         }
+    }
+
+    /// Every field but `id`, with its column and that column's shape.
+    pub(super) fn cells(&self) -> impl Iterator<Item = (&String, &String, &Shape)> {
+        self.columns
+            .keys()
+            .skip(1)
+            .zip(&self.schema.columns)
+            .map(|(field, (column, shape))| (field, column, shape))
     }
 
     /// The scalars whose filters its arguments use.
@@ -103,7 +77,8 @@ impl Listing {
             .columns
             .iter()
             .map(|(field, column)| optional((field, filter_name(self.scalar(column)))));
-        let conditions = filters.fold(InputObject::new(&self.where_type), InputObject::field);
+        let fields = filters.chain(self.connectives.fields(&self.where_type));
+        let conditions = fields.fold(InputObject::new(&self.where_type), InputObject::field);
         [conditions.into(), Enum::new(&self.column_type).items(self.columns.keys()).into()]
     }
 
@@ -126,12 +101,13 @@ impl Listing {
 
     /// One page of the whole table.
     pub(super) fn page(&self, call: &ResolverContext) -> Result<Page> {
-        let (query, all) = (self.query(call)?, (0..self.source.grid.ids.len()).collect());
-        Ok(Page { selection: self.select(&query, all, *call.data()?)?, query })
+        let source = Sources::get(call, &self.table)?;
+        let (query, rows) = self.query(call, &source, (0..source.grid.ids.len()).collect())?;
+        Ok(Page { selection: select(call, &source, &query, rows)?, query, source })
     }
 
     pub(super) fn readings(&self, page: &Page) -> Result<Value> {
-        self.by_field(&page.query.readings(&self.source.grid)?)
+        self.by_field(&page.query.readings(&page.source.grid)?)
     }
 
     /// By the names of the fields, and not of the columns.
@@ -142,14 +118,19 @@ impl Listing {
     }
 
     /// Those of some rows that are asked for. Without a limit, that is all that match.
-    pub(super) fn among(&self, rows: &[usize], call: &ResolverContext) -> Result<Vec<usize>> {
+    pub(super) fn among(
+        &self,
+        call: &ResolverContext,
+        source: &Source,
+        rows: Vec<usize>,
+    ) -> Result<Vec<usize>> {
         if call.args.is_empty() {
-            return Ok(rows.to_vec());
+            return Ok(rows);
         }
-        let query = self.query(call)?;
+        let (query, rows) = self.query(call, source, rows)?;
         let is_limited = query.limit.is_some();
         let query = Query { limit: query.limit.or(Some(MAX_ROWS)), ..query };
-        match self.select(&query, rows.to_vec(), *call.data()?)? {
+        match select(call, source, &query, rows)? {
             Selection { cursor: Some(_), .. } if !is_limited => {
                 Err(format!("Over {MAX_ROWS} records match. Give a limit.").into())
             }
@@ -158,55 +139,60 @@ impl Listing {
     }
 
     fn scalar(&self, column: &str) -> &'static str {
-        self.source.shapes.get(column).map_or(TypeRef::INT, Shape::scalar)
+        self.schema.columns.get(column).map_or(TypeRef::INT, Shape::scalar)
     }
 
-    fn select(&self, query: &Query, among: Vec<usize>, deadline: Deadline) -> Result<Selection> {
-        query.needs()?;
-        Ok(query.select(&self.source.grid, among, &self.source.origin, deadline)?)
-    }
-
-    /// An argument that is null counts as left out.
-    fn query(&self, call: &ResolverContext) -> Result<Query> {
+    fn query(
+        &self,
+        call: &ResolverContext,
+        source: &Source,
+        rows: Vec<usize>,
+    ) -> Result<(Query, Vec<usize>)> {
         let given = |name| call.args.get(name).filter(|value| !value.is_null());
-        let text = |name| given(name).map(|value| value.string().map(str::to_owned)).transpose();
-        let filter = self.filter(call)?;
-        Ok(Query {
+        let (filter, rows) = self.filter(call, source, rows)?;
+        let query = Query {
             // The resolvers fetch the cells, so only a search needs any columns.
             columns: filter.search.is_empty().then(Vec::new),
             filter,
-            order_by: given("order_by").map(|field| self.column(field.as_value())).transpose()?,
+            order_by: argument(call, "order_by").map(|field| self.column(field)).transpose()?,
             descending: given("descending").map_or(Ok(false), |value| value.boolean())?,
             limit: given("limit")
                 .map(|value| value.i64())
                 .transpose()?
                 .map(|limit| limit.max(0) as u64),
-            cursor: text("cursor")?,
+            cursor: given("cursor").map(|value| value.string().map(str::to_owned)).transpose()?,
             distinct: false,
-        })
+        };
+        Ok((query, rows))
     }
 
-    pub(super) fn filter(&self, call: &ResolverContext) -> Result<Filter> {
+    /// The conditions that must all hold, and those of some rows that `or` and `not` leave.
+    pub(super) fn filter(
+        &self,
+        call: &ResolverContext,
+        source: &Source,
+        rows: Vec<usize>,
+    ) -> Result<(Filter, Vec<usize>)> {
+        let parse = |value| Where::parse(value, &self.columns, &self.connectives);
+        let conditions = argument(call, "where").map(parse).transpose()?.unwrap_or_default();
         let search = call.args.get("search").filter(|value| !value.is_null());
-        Ok(Filter {
-            conditions: self.conditions(call)?,
+        let filter = Filter {
+            conditions: conditions.conditions.clone(),
             search: search
                 .map(|it| it.string().map(str::to_owned))
                 .transpose()?
                 .unwrap_or_default(),
             day_first: self.columns_in(call, "day_first")?,
             missing_is_null: true,
-        })
+        };
+        let rows =
+            conditions.narrow(&source.grid, rows, &filter, call.data::<Budget>()?.deadline)?;
+        Ok((filter, rows))
     }
 
     /// The columns of the fields that an argument lists.
-    pub(super) fn columns_in(&self, call: &ResolverContext, argument: &str) -> Result<Vec<String>> {
-        let given = call.args.get(argument).filter(|value| !value.is_null());
-        given
-            .map_or(&[][..], |fields| as_list(fields.as_value()))
-            .iter()
-            .map(|it| self.column(it))
-            .collect()
+    pub(super) fn columns_in(&self, call: &ResolverContext, name: &str) -> Result<Vec<String>> {
+        argument(call, name).map_or(&[][..], as_list).iter().map(|it| self.column(it)).collect()
     }
 
     pub(super) fn column(&self, field: &Value) -> Result<String> {
@@ -217,56 +203,14 @@ impl Listing {
         };
         Ok(column.ok_or("There is no such field.")?.clone())
     }
-
-    /// A null is never dropped from `where`, which would give more records than were asked for. An
-    /// unset variable is, but it arrives as a null too, so the query's own text tells them apart.
-    fn conditions(&self, call: &ResolverContext) -> Result<Vec<Condition>> {
-        let Unset(unset) = call.data()?;
-        let is_unset = |path: &[&Name]| {
-            let written = call.item.node.get_argument("where").map(|argument| &argument.node);
-            let written = path.iter().fold(written, |value, name| match value? {
-                Written::Object(fields) => fields.get(*name),
-                _ => None,
-            });
-            matches!(written, Some(Written::Variable(name)) if unset.contains(name))
-        };
-        let Some(Value::Object(filters)) = call.args.get("where").map(|it| it.as_value()) else {
-            return Ok(Vec::new());
-        };
-        let mut conditions = Vec::new();
-        for (field, filter) in filters.iter().filter(|(field, _)| !is_unset(&[field])) {
-            let Value::Object(tests) = filter else {
-                return Err(format!(
-                    "The condition on {field} is null. To find null cells, give {{eq: null}}."
-                )
-                .into());
-            };
-            for (name, operand) in tests.iter().filter(|(name, _)| !is_unset(&[field, name])) {
-                let operator =
-                    OPERATORS.into_iter().find(|(known, _)| name == known).map(|(_, it)| it);
-                let (operator, operand) = match (operator, operand) {
-                    (Some(Operator::In), values) if *values != Value::Null => {
-                        (Operator::In, Value::List(as_list(values).to_vec()))
-                    }
-                    (Some(operator), _) => (operator, operand.clone()),
-                    (None, Value::Boolean(true)) => (Operator::Equal, Value::Null),
-                    (None, Value::Boolean(false)) => (Operator::NotEqual, Value::Null),
-                    (None, _) => {
-                        return Err(format!("{IS_NULL} on {field} must be true or false.").into());
-                    }
-                };
-                let column = self.column(&Value::Enum(field.clone()))?;
-                conditions.push(Condition(column, operator, Canonical::of(operand.into_json()?)));
-            }
-        }
-        Ok(conditions)
-    }
 }
 
-/// GraphQL lets one value stand for a list of it.
-pub(super) fn as_list(value: &Value) -> &[Value] {
-    match value {
-        Value::List(items) => items,
-        one => std::slice::from_ref(one),
-    }
+fn select(
+    call: &ResolverContext,
+    source: &Source,
+    query: &Query,
+    among: Vec<usize>,
+) -> Result<Selection> {
+    query.needs()?;
+    Ok(query.select(&source.grid, among, &source.origin, call.data::<Budget>()?.deadline)?)
 }

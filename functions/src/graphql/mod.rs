@@ -1,17 +1,25 @@
-//! A project's read API in GraphQL, with a schema inferred from its data.
+//! A project's API in GraphQL, on its pinned schema or on one inferred from its data.
 //!
-//! Every table is read once, as a `Source`, before the query runs. So no field waits for the
-//! database, and a query costs the same however many rows and links it follows.
+//! The tables and columns that an operation names are read before it runs, as its caller may see them.
+//! So no field waits for the database, and a query costs the same however many rows and links it follows.
 
 mod aggregates;
 mod bounds;
+mod conditions;
 mod execute;
 mod fields;
 mod links;
 mod lists;
+mod mentions;
+mod mutations;
 mod names;
+mod objects;
+mod outline;
+mod request;
 mod schema;
-mod shape;
 mod source;
+mod subscriptions;
 
-pub(crate) use execute::{Request, Response, execute};
+pub(crate) use execute::{Response, execute, render, subscribe};
+pub(crate) use request::Request;
+pub(crate) use subscriptions::Change;

@@ -43,7 +43,7 @@ impl Names {
     }
 }
 
-fn legal(wanted: &str) -> String {
+pub(super) fn legal(wanted: &str) -> String {
     let replace = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
     let name: String = wanted.chars().take(MAX_NAME_CHARS).map(replace).collect();
     match name.starts_with(|first: char| first.is_ascii_alphabetic()) {

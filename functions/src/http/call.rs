@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use datablock_files::File;
 use datablock_model::{Channel, Deadline, Digest, Error, Grid, Kind, Result};
-use datablock_store::project::{Allowance, Project, Spender, Usage, Visitor};
+use datablock_store::project::{Identity, Intent, Metering, Project, Site};
 use datablock_store::{Rows, Select, Store, TableView};
 use headers::{ETag, HeaderMapExt, IfNoneMatch};
 use lambda_http::http::Method;
@@ -15,14 +16,13 @@ use lambda_http::{Body, Request, RequestExt};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::access::{Access, Credentials};
 use super::bucket::Bucket;
+use super::credentials::Credentials;
 use super::overflow::Upload;
 use super::param_names::ParamNames;
 use super::reply::{Payload, Reply};
-use super::route::{Route, UnknownParams};
+use super::route::{Caller, Route, UnknownParams};
 use super::settings::Settings;
-use super::token::Role;
 use super::{access, address, overflow, params};
 
 pub(crate) struct Call {
@@ -32,9 +32,13 @@ pub(crate) struct Call {
     bucket: Option<Arc<dyn Bucket>>,
 
     request: Request,
-    access: Access,
+    credentials: Credentials,
+    caller: Identity,
+    /// Whether this very request can change anything.
+    is_write: bool,
+    /// How many writes it asks for, if it is a batch.
+    pub(super) writes: AtomicUsize,
     project: Option<Project>,
-    allowance: Option<Allowance>,
 }
 
 impl Call {
@@ -132,11 +136,29 @@ impl Call {
 
     /// Whether the caller has an owner's token for the project in the path.
     pub(crate) fn is_owner(&self) -> bool {
-        self.access == Access::Owner
+        self.caller.is_owner
     }
 
+    /// Whether only a viewer's token let them in to an owner's route, so that they must change nothing.
     pub(super) fn is_viewer(&self) -> bool {
-        self.access == Access::Viewer
+        self.route.caller == Caller::Owner && !self.caller.is_owner
+    }
+
+    /// Has the rate limit count it as this many writes.
+    pub(crate) fn counts_as(&self, writes: usize) {
+        self.writes.store(writes, Ordering::Relaxed);
+    }
+
+    /// The host that the request was sent to.
+    pub(crate) fn host(&self) -> &str {
+        self.request.uri().authority().map_or("localhost", |authority| authority.as_str())
+    }
+
+    /// A token that gives a socket what the host site's token gives this request, if it has one.
+    pub(crate) async fn socket_token(&self) -> Result<Option<String>> {
+        let channel = self.channel()?;
+        let Some(token) = self.credentials.best_for(&channel) else { return Ok(None) };
+        self.settings.secrets.get().await?.sign_for_socket(token).map(Some)
     }
 
     pub(super) fn new(
@@ -146,38 +168,62 @@ impl Call {
         bucket: Option<Arc<dyn Bucket>>,
         request: Request,
     ) -> Self {
-        let access = Access::Visitor(Visitor::default());
-        Self { route, store, settings, bucket, request, access, project: None, allowance: None }
+        Self {
+            route,
+            store,
+            settings,
+            bucket,
+            request,
+            credentials: Credentials::default(),
+            caller: Identity::default(),
+            is_write: route.writes(),
+            writes: AtomicUsize::new(0),
+            project: None,
+        }
     }
 
-    pub(super) async fn authorise(&mut self, may_be_no_op: bool) -> Result<()> {
-        let (channel, headers) = (self.channel(), self.request.headers());
-        let credentials = Credentials::of(self.route, headers, &self.settings.secrets).await?;
-        self.access =
-            access::authorise(self.route, may_be_no_op, channel.as_ref().ok(), &credentials)?;
-        if self.route.is_for_project() {
-            let channel = channel?;
-            let project = match self.access {
-                Access::Owner if self.settings.register_on_first_use => {
-                    self.store.project_or_new(&channel)
+    pub(super) async fn authorise(&mut self, is_read: bool, may_be_no_op: bool) -> Result<()> {
+        let (route, channel, headers) = (self.route, self.channel(), self.request.headers());
+        self.is_write &= !is_read;
+        self.credentials = match route.caller {
+            _ if !route.reads_tokens() && route.caller != Caller::Iam => return Ok(()),
+            Caller::Iam => Credentials::of_iam(&self.request).ok_or_else(access::unsigned)?,
+            _ => {
+                Credentials::of_request(headers, self.is_write, &self.settings, self.store.now())
+                    .await?
+            }
+        };
+        self.caller = self.credentials.identity(channel.as_ref().ok());
+        if let Some(needed) = access::needed(route, may_be_no_op, &self.credentials, &self.caller) {
+            let is_known = match channel.ok().filter(|_| route.is_for_project()) {
+                Some(channel) if !self.caller.has_token && self.caller.api_key.is_some() => {
+                    self.open(&channel).accepts_key().await?
                 }
-                Access::Owner | Access::Viewer => self.store.project(&channel),
-                Access::Visitor(visitor) => self.store.project(&channel).visited_by(visitor),
+                _ => self.caller.has_token,
             };
-            let is_write = self.route.writes() && self.access != Access::Viewer;
-            let spender = match self.access {
-                Access::Owner => Spender::Owner,
-                // A teacher who uses the app is a visitor, but may sit at the class's address.
-                _ if credentials.holds_in(Role::Viewer, Some(&channel)) => Spender::Viewer,
-                _ => Spender::Visitors(address::of(
-                    &self.request,
-                    self.settings.proxy_key.as_deref(),
-                )),
-            };
-            self.allowance = self.settings.rate_limits.allowance(spender, is_write);
-            self.project = Some(self.allowance.into_iter().fold(project, Project::limited_to));
+            return Err(access::refusal(needed, &self.credentials, is_known));
+        }
+        if route.is_for_project() {
+            self.project = Some(self.open(&channel?));
         }
         Ok(())
+    }
+
+    fn open(&self, channel: &Channel) -> Project {
+        let project = match self.caller.is_owner && self.settings.register_on_first_use {
+            true => self.store.project_or_new(channel),
+            false => self.store.project(channel),
+        };
+        let is_write = self.is_write && !self.is_viewer();
+        let intent = match self.route.caller {
+            Caller::Graphql | Caller::Iam => Intent::Graphql,
+            _ if is_write => Intent::Write,
+            _ => Intent::Read,
+        };
+        let address = address::of(&self.request, self.settings.proxy_key.as_deref());
+        let site = Site::new(project.id, address);
+        let metering = Metering { limits: self.settings.rate_limits, site, is_write };
+        project.used_by(self.caller.clone(), intent).metered(metering)
     }
 
     /// Gives a read its `ETag`, answers 304 if the caller has that already, compresses, and turns
@@ -199,14 +245,6 @@ impl Call {
             self.store.cache.put(self.cache_key(tag), size_of::<Upload>(), upload);
         }
         redirect
-    }
-
-    pub(super) async fn count_against_allowance(&self, usage: Usage) {
-        if let Some((project, allowance)) = self.project.as_ref().zip(self.allowance)
-            && project.is_admitted()
-        {
-            project.count_request(allowance, usage).await;
-        }
     }
 
     /// The answer for the reply with this tag, if the caller, this instance or the bucket has it.
@@ -231,7 +269,7 @@ impl Call {
 
     fn encode(&self, payload: Payload) -> Result<Payload> {
         // Once a write is made, its answer must not be that nothing was changed.
-        let deadline = if self.route.writes() { Deadline::NONE } else { self.deadline() };
+        let deadline = if self.is_write { Deadline::NONE } else { self.deadline() };
         if self.accepts_gzip() { payload.gzipped(deadline) } else { Ok(payload) }
     }
 

@@ -16,6 +16,8 @@ pub struct Endpoint {
     /// For a write that App Lab also sends on a viewer's behalf: says whether it would change
     /// nothing. A viewer's request runs this in place of the handler.
     pub(crate) is_no_op: Option<Handler<bool>>,
+    /// For a route that can write: says whether this request only reads.
+    pub(crate) is_read: Option<fn(&Call) -> bool>,
     pub signature: fn(&mut SchemaGenerator) -> Signature,
 }
 
@@ -54,6 +56,7 @@ macro_rules! routes {
             $(fetches_sources: $fetches_sources:literal,)?
             $(shown_as: $shown:ident for [$($reason:ident),+],)?
             $(is_no_op: $is_no_op:ident,)?
+            $(is_read: $is_read:ident,)?
             $(example: $example:literal,)?
         }
     )*) => {
@@ -83,6 +86,7 @@ macro_rules! routes {
                     is_no_op: routes!(@first $(Some(|call| {
                         Box::pin(async { $is_no_op(call.project()?.viewer(), call.params()?).await })
                     }),)? None),
+                    is_read: routes!(@first $(Some($is_read),)? None),
                     signature: |schemas| Signature::of(self::$handler, schemas),
                 }
             };

@@ -40,8 +40,10 @@ impl Function {
             Err(error) => Failure::payload(Some(route), error, &call.request_id()),
         };
         let read_units = call.store.cost().read_units;
-        let usage = Usage { bytes_sent: payload.len(), read_units, processor_time };
-        call.count_against_allowance(usage).await;
+        let (bytes_sent, writes) = (payload.len(), *call.writes.get_mut());
+        if let Ok(project) = call.project() {
+            project.count_request(Usage { bytes_sent, read_units, processor_time, writes }).await;
+        }
         if self.settings.server_timing {
             payload = payload.with_header("server-timing", &server_timing(&call.store));
         }
@@ -51,7 +53,8 @@ impl Function {
 }
 
 async fn answer(endpoint: &Endpoint, call: &mut Call) -> Result<Payload> {
-    call.authorise(endpoint.is_no_op.is_some()).await?;
+    let is_read = endpoint.is_read.is_some_and(|is_read| is_read(call));
+    call.authorise(is_read, endpoint.is_no_op.is_some()).await?;
     let outcome = handle(endpoint, call).await;
     // A handler reads the project's item in the same trip as its other items, and so may fail on a
     // bad parameter before it has. A refusal for an unknown, suspended or throttled project comes first.

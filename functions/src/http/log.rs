@@ -3,12 +3,14 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use datablock_model::Error;
 use datablock_model::time::Millis;
-use datablock_model::{Error, Kind};
+use datablock_store::Store;
 use lambda_http::http::StatusCode;
 use serde_json::{Value, json};
 
 use super::call::Call;
+use super::failure;
 use super::reply::Payload;
 use crate::env;
 
@@ -16,31 +18,45 @@ use crate::env;
 static NAMESPACE: LazyLock<Option<String>> = LazyLock::new(|| env::optional("DATABLOCK_METRICS"));
 
 pub(super) fn request(call: &Call, payload: &Payload, error: Option<&Error>, duration: Duration) {
-    let cost = call.store.cost();
-    let mut line = json!({
-        "route": call.route.name,
-        "status": payload.status.as_u16(),
-        "ms": duration.as_micros() as f64 / 1000.0,
-        "read_units": cost.read_units,
-        "write_units": cost.write_units,
-        "bytes": payload.len(),
-        "request_id": call.request_id(),
-    });
+    let mut line =
+        json!({"route": call.route.name, "bytes": payload.len(), "request_id": call.request_id()});
     if let Ok(channel) = call.channel() {
         line["project"] = channel.digest().to_string().into();
     }
+    finish(line, &call.store, payload.status, error, duration);
+}
+
+/// The same for a socket's event, or a delivery. `line` says which.
+pub(crate) fn event(line: Value, store: &Store, error: Option<&Error>, duration: Duration) {
+    finish(
+        line,
+        store,
+        error.map_or(StatusCode::OK, |it| failure::status(it.kind)),
+        error,
+        duration,
+    );
+}
+
+fn finish(
+    mut line: Value,
+    store: &Store,
+    status: StatusCode,
+    error: Option<&Error>,
+    duration: Duration,
+) {
+    let cost = store.cost();
+    line["status"] = status.as_u16().into();
+    line["ms"] = (duration.as_micros() as f64 / 1000.0).into();
+    (line["read_units"], line["write_units"]) = (cost.read_units.into(), cost.write_units.into());
     if let Some(error) = error {
         line["error"] = json!(error.kind);
-        match error.kind {
-            Kind::Internal | Kind::DataDamaged | Kind::Busy | Kind::OutcomeUnknown => {
-                line["cause"] = call.store.explain(error).into();
-            }
-            // Other messages quote what the student sent.
-            _ => {}
+        // Other messages quote what the student sent.
+        if error.kind.is_transient() {
+            line["cause"] = store.explain(error).into();
         }
     }
     if let Some(namespace) = NAMESPACE.as_deref() {
-        embed_metrics(&mut line, namespace, payload.status, call.store.now());
+        embed_metrics(&mut line, namespace, status, store.now());
     }
     tracing::info!("{line}");
 }

@@ -54,7 +54,12 @@ pub enum Memory {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Caller {
+    /// As far as the project's rules allow.
     Anyone,
+    /// The owner, a viewer, and whom the rule `graphql` names.
+    Graphql,
+    /// The same, for a request whose AWS signature the gateway has checked.
+    Iam,
     /// The project's owner, and a viewer too as long as nothing would change.
     Owner,
     Librarian,
@@ -119,7 +124,10 @@ impl Route {
 
     /// Whether a token can matter to it. Only such a route's function may read the secret.
     pub fn reads_tokens(&self) -> bool {
-        self.caller != Caller::Anyone || self.is_for_project()
+        match self.caller {
+            Caller::Anyone => self.is_for_project(),
+            caller => caller != Caller::Iam,
+        }
     }
 
     pub fn writes(&self) -> bool {

@@ -1,15 +1,19 @@
 //! What a deployment decides.
 
+use std::sync::Arc;
+
 use datablock_model::{Error, Result};
 use datablock_store::project::RateLimits;
 use url::Url;
 
 use super::secret::SecretSource;
+use super::user_pool::{PoolSettings, UserPool};
 use crate::env;
 
 #[derive(Clone)]
 pub struct Settings {
     pub secrets: SecretSource,
+    pub user_pool: Option<Arc<UserPool>>,
     pub rate_limits: RateLimits,
     /// Whether an owner's request registers a channel that is not registered yet.
     pub register_on_first_use: bool,
@@ -17,6 +21,8 @@ pub struct Settings {
     pub proxy_key: Option<String>,
     /// What the link to a large reply starts with, if that is on another host. It ends in a slash.
     pub bucket_url: Option<Url>,
+    /// Where sockets connect, if that is on another host.
+    pub socket_url: Option<Url>,
     /// Whether replies say what they cost.
     pub server_timing: bool,
     /// Whether this is `datablock serve`, where a dataset's source may be on loopback.
@@ -28,10 +34,12 @@ impl Settings {
     pub fn from_env() -> Result<Self> {
         Ok(Self {
             secrets: SecretSource::from_env()?,
+            user_pool: PoolSettings::from_env().map(|pool| UserPool::new(pool).into()),
             rate_limits: rate_limits()?,
             register_on_first_use: env::flag("DATABLOCK_REGISTER_ON_FIRST_USE"),
             proxy_key: env::optional("DATABLOCK_PROXY_KEY"),
             bucket_url: Some(bucket_url()?),
+            socket_url: Some(socket_url()?),
             server_timing: env::flag("DATABLOCK_SERVER_TIMING"),
             is_local: false,
         })
@@ -55,4 +63,9 @@ pub(crate) fn bucket_url() -> Result<Url> {
         None => format!("https://{host}/"),
     };
     url.parse().map_err(|_| Error::internal(format!("The bucket cannot be at {url}.")))
+}
+
+pub(crate) fn socket_url() -> Result<Url> {
+    let url = env::required("DATABLOCK_SOCKET_URL")?;
+    url.parse().map_err(|_| Error::internal(format!("Sockets cannot be at {url}.")))
 }

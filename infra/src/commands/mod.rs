@@ -6,6 +6,7 @@ mod firebase;
 mod firestore;
 mod fold;
 mod import;
+mod key;
 mod library;
 mod project;
 mod report;
@@ -36,6 +37,9 @@ Examples:
 enum Command {
     Serve(serve::Serve),
     Token(token::Token),
+    /// Manages a project's API keys.
+    #[command(subcommand)]
+    Key(key::KeyCommand),
     Import(import::Import),
     /// Manages the library's datasets.
     #[command(subcommand)]
@@ -82,6 +86,7 @@ async fn run(command: Command) -> Result<()> {
     match command {
         Command::Serve(serve) => serve.run().await,
         Command::Token(token) => token.run(),
+        Command::Key(key) => key.run().await,
         Command::Import(import) => import.run().await,
         Command::Library(library) => library.run().await,
         Command::Project(project) => project.run().await,

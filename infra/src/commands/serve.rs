@@ -2,7 +2,7 @@ use std::io::ErrorKind;
 
 use anyhow::{Context, Result, bail};
 use datablock_functions::env;
-use datablock_functions::http::{SecretSource, Settings, rate_limits};
+use datablock_functions::http::{PoolSettings, SecretSource, Settings, UserPool, rate_limits};
 use datablock_store::project::RateLimits;
 use url::Url;
 
@@ -28,6 +28,57 @@ pub(super) struct Serve {
     allow_origin: Vec<Url>,
     #[command(flatten)]
     target: Target,
+    #[command(flatten)]
+    pool: Pool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Users of a Cognito pool")]
+struct Pool {
+    /// The `iss` of its tokens, such as https://cognito-idp.REGION.amazonaws.com/POOL.
+    #[arg(
+        long,
+        value_name = "URL",
+        env = "DATABLOCK_USER_POOL_ISSUER",
+        requires = "user_pool_clients"
+    )]
+    user_pool_issuer: Option<Url>,
+    /// The app clients whose tokens count, separated by commas.
+    #[arg(
+        long,
+        value_name = "IDS",
+        env = "DATABLOCK_USER_POOL_CLIENTS",
+        value_delimiter = ',',
+        requires = "user_pool_issuer"
+    )]
+    user_pool_clients: Vec<String>,
+    /// Where its keys are, if not under the issuer.
+    #[arg(
+        long,
+        value_name = "URL",
+        env = "DATABLOCK_USER_POOL_KEYS",
+        requires = "user_pool_issuer"
+    )]
+    user_pool_keys: Option<Url>,
+    /// The claim that holds a user's id, where they have it [default: sub]
+    #[arg(
+        long,
+        value_name = "CLAIM",
+        env = "DATABLOCK_USER_ID_CLAIM",
+        requires = "user_pool_issuer"
+    )]
+    user_id_claim: Option<String>,
+}
+
+impl Pool {
+    fn open(self) -> Option<UserPool> {
+        Some(UserPool::new(PoolSettings {
+            issuer: self.user_pool_issuer?.into(),
+            clients: self.user_pool_clients,
+            keys_url: self.user_pool_keys.map(Into::into),
+            id_claim: self.user_id_claim,
+        }))
+    }
 }
 
 impl Serve {
@@ -42,10 +93,12 @@ impl Serve {
         let secrets = self.target.secrets()?;
         let settings = Settings {
             secrets: SecretSource::Given(secrets.clone()),
+            user_pool: self.pool.open().map(Into::into),
             rate_limits: if self.no_rate_limit { RateLimits::NONE } else { rate_limits()? },
             register_on_first_use: self.register_on_first_use,
             proxy_key: env::optional("DATABLOCK_PROXY_KEY"),
             bucket_url: None,
+            socket_url: None,
             server_timing: true,
             is_local: true,
         };

@@ -36,11 +36,15 @@ pub async fn serve(listener: TcpListener, router: Router) -> ! {
                 continue;
             }
         };
+        // A socket's messages are small, and would otherwise wait for the last one's acknowledgement.
+        stream.set_nodelay(true).ok();
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(STALL_TIMEOUT));
         let service = TowerToHyperService::new(router.clone().layer(Extension(peer.ip())));
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(STALL_TIMEOUT);
-        tokio::spawn(http.serve_connection(TokioIo::new(Box::pin(stream)), service));
+        tokio::spawn(
+            http.serve_connection(TokioIo::new(Box::pin(stream)), service).with_upgrades(),
+        );
     }
 }

@@ -43,6 +43,9 @@ pub async fn create(store: &Store) -> Result<()> {
     project.table("Pets").import(&grid(PETS)?).await?;
     project.keys().set("high score", &Canonical::of(1250)).await?;
     project.keys().set("greeting", &Canonical::of("Hello, class!")).await?;
+    // The class poll's. Nobody can change or delete another's vote.
+    let rules = json!({"tables": {"votes": {"update": "owner", "delete": "owner"}}});
+    project.set_rules(&serde_json::from_value(rules)?).await?;
     Ok(project.table("Planets").add_from_library().await?)
 }
 

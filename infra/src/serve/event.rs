@@ -1,4 +1,4 @@
-//! An HTTP request as API Gateway's payload 2.0 event.
+//! API Gateway's events: an HTTP request in payload format 2.0, and what happens on a socket.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr};
@@ -7,8 +7,14 @@ use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE, COOKIE, HOST};
 use axum::http::request::Parts;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use datablock_functions::http::Route;
+use datablock_model::time::Millis;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
+
+/// In a request's extensions, what IAM found out about its signer. Nothing that comes over the network
+/// has one, since this server can check no AWS signature.
+#[derive(Clone)]
+pub struct IamAuthorizer(pub Value);
 
 /// The values of a route's `{parameters}`, if the path is that route's.
 pub fn path_parameters(route: &Route, raw_path: &str) -> Option<HashMap<&'static str, String>> {
@@ -43,7 +49,7 @@ pub fn event(route: &Route, request: &Parts, body: &[u8], request_id: &str) -> V
         .flat_map(|line| line.split(';').map(|cookie| cookie.trim().to_owned()).collect::<Vec<_>>())
         .collect();
 
-    let peer = request.extensions.get().copied().unwrap_or(IpAddr::V4(Ipv4Addr::LOCALHOST));
+    let (peer, host) = (peer(request), values(HOST).next().unwrap_or("localhost".into()));
 
     let mut event = json!({
         "version": "2.0",
@@ -53,13 +59,16 @@ pub fn event(route: &Route, request: &Parts, body: &[u8], request_id: &str) -> V
         "headers": headers,
         "pathParameters": path_parameters(route, request.uri.path()),
         "requestContext": {
-            "domainName": "localhost",
+            "domainName": host,
             "requestId": request_id,
             "routeKey": route_key,
             "stage": "$default",
             "http": {"method": route.method.as_str(), "path": request.uri.path(), "protocol": "HTTP/1.1", "sourceIp": peer},
         },
     });
+    if let Some(IamAuthorizer(iam)) = request.extensions.get() {
+        event["requestContext"]["authorizer"] = json!({"iam": iam});
+    }
     if !cookies.is_empty() {
         event["cookies"] = cookies.into();
     }
@@ -71,4 +80,39 @@ pub fn event(route: &Route, request: &Parts, body: &[u8], request_id: &str) -> V
         event["body"] = text.map_or_else(|| BASE64_STANDARD.encode(body), str::to_owned).into();
     }
     event
+}
+
+/// `kind` is `CONNECT`, `MESSAGE` or `DISCONNECT`. `request` is the one that opened the socket, and only
+/// the first event has its headers and its query.
+pub fn socket_event(
+    kind: &str,
+    connection: &str,
+    request: &Parts,
+    body: Option<&str>,
+    (id, at): (&str, Millis),
+) -> Value {
+    let mut event = json!({
+        "requestContext": {
+            "eventType": kind,
+            "connectionId": connection,
+            "requestId": id,
+            "requestTimeEpoch": at,
+            "identity": {"sourceIp": peer(request)},
+        },
+        "body": body,
+    });
+    if kind == "CONNECT" {
+        let headers = request
+            .headers
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.to_str().unwrap_or_default()));
+        event["headers"] = headers.collect();
+        let query = url::form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes());
+        event["queryStringParameters"] = query.collect();
+    }
+    event
+}
+
+fn peer(request: &Parts) -> IpAddr {
+    request.extensions.get().copied().unwrap_or(IpAddr::V4(Ipv4Addr::LOCALHOST))
 }

@@ -10,8 +10,9 @@ use axum::http::request::Parts;
 use axum::response::Response;
 use datablock_functions::api;
 use datablock_functions::http::{Bucket, Endpoint, Failure, Function, Overflow, Settings};
+use datablock_functions::push::SOCKET_PATH;
 use datablock_model::limits::MAX_LAMBDA_BYTES;
-use datablock_model::{Error, Kind, Result};
+use datablock_model::{Channel, Error, Kind, Result};
 use datablock_store::Store;
 use futures::StreamExt;
 use tokio::time::timeout;
@@ -20,6 +21,7 @@ use super::bucket;
 use super::bucket::LocalBucket;
 use super::connections::STALL_TIMEOUT;
 use super::event::{event, path_parameters};
+use super::sockets::SocketGateway;
 
 /// How much of an oversized body is read and dropped, so that its sender gets to see the refusal.
 const MAX_DRAINED_BYTES: usize = 128 * 1024 * 1024;
@@ -28,6 +30,7 @@ const MAX_DRAINED_BYTES: usize = 128 * 1024 * 1024;
 pub struct Gateway {
     functions: Arc<[Function]>,
     bucket: Arc<LocalBucket>,
+    sockets: SocketGateway,
     store: Store,
 }
 
@@ -42,7 +45,9 @@ impl Gateway {
             bucket: (endpoint.route.overflow == Overflow::Redirect)
                 .then(|| bucket.clone() as Arc<dyn Bucket>),
         };
-        Self { functions: api::endpoints().map(function).collect(), bucket, store: store.clone() }
+        let (functions, sockets) =
+            (api::endpoints().map(function).collect(), SocketGateway::new(store, settings.clone()));
+        Self { functions, bucket, sockets, store: store.clone() }
     }
 
     pub fn bucket(&self) -> Arc<LocalBucket> {
@@ -62,11 +67,21 @@ impl Gateway {
         if request.uri().path().starts_with(bucket::PATH) {
             return self.bucket.handle(&request);
         }
-        let request_id = self.store.new_id().to_string();
         let (parts, body) = request.into_parts();
+        if parts.uri.path() == SOCKET_PATH {
+            return self.sockets.connect(parts).await;
+        }
+        let request_id = self.store.new_id().to_string();
         let (function, body) = (self.function(&parts), read(body).await);
         let route = function.as_ref().ok().map(|function| &function.endpoint.route);
         let response = async { invoke(function?, &parts, &body?, &request_id).await }.await;
+        let path = route
+            .filter(|route| route.writes())
+            .and_then(|it| path_parameters(it, parts.uri.path()));
+        if let Some(channel) = path.and_then(|path| path.get("channel_id")?.parse::<Channel>().ok())
+        {
+            self.sockets.stream.wrote(channel.digest());
+        }
         let refusal = |error| Failure::payload(route, &error, &request_id).into_response();
         to_axum(response.unwrap_or_else(refusal))
     }

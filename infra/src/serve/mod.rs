@@ -1,4 +1,4 @@
-//! The local server: API Gateway, the bucket, the scheduler and a demo, in one process.
+//! The local server: API Gateway, its sockets, the stream, the bucket, the scheduler and a demo, in one process.
 
 pub mod bucket;
 pub mod connections;
@@ -7,6 +7,8 @@ mod event;
 mod gateway;
 pub mod origins;
 pub mod schedule;
+mod sockets;
+mod stream;
 
-pub use event::{event, path_parameters};
+pub use event::{IamAuthorizer, event, path_parameters, socket_event};
 pub use gateway::Gateway;

@@ -20,8 +20,7 @@ use super::gateway::refusal;
 
 /// As the template's `CorsConfiguration` has them.
 const METHODS: &str = "GET, POST, PUT, DELETE";
-const HEADERS: &str =
-    "authorization, content-encoding, content-type, if-none-match, x-csrf-token, x-requested-with";
+const HEADERS: &str = "authorization, content-encoding, content-type, if-none-match, x-api-key, x-csrf-token, x-requested-with";
 const EXPOSED: &str = "content-disposition, etag, retry-after, server-timing, undo-point";
 
 /// Reads the value of `--allow-origin`.

@@ -1,6 +1,6 @@
 //! The `main` of each Lambda function.
 
-use datablock_functions::events::Schedule;
+use datablock_functions::events::Background;
 use datablock_functions::http::{Overflow, Route};
 
 const NOTICE: &str = "// Written by `cargo xtask generate`.";
@@ -15,8 +15,8 @@ pub(crate) fn of_route(route: &Route) -> String {
     binary("{api, lambda}", &call)
 }
 
-pub(crate) fn of_schedule(schedule: &Schedule) -> String {
-    binary("events", &format!("events::{}::main()", schedule.name))
+pub(crate) fn of_background(function: &Background) -> String {
+    binary("events", &format!("events::{}::main()", function.name))
 }
 
 fn binary(imports: &str, call: &str) -> String {

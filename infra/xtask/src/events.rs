@@ -1,7 +1,9 @@
 //! A sample event for each function, for `sam local invoke` and the tests.
 
 use anyhow::{Context, Result};
-use datablock_functions::http::{Input, Route};
+use datablock_functions::events::Trigger;
+use datablock_functions::http::{Caller, Input, Route};
+use datablock_model::Channel;
 use serde_json::{Map, Value, json};
 
 /// The route's example, as API Gateway would send it for the project `demo`.
@@ -36,6 +38,11 @@ pub(crate) fn of_route(route: &Route) -> Result<Value> {
         },
         "isBase64Encoded": false,
     });
+    if route.caller == Caller::Iam {
+        let principal = "arn:aws:sts::123456789012:assumed-role/example/session";
+        event["requestContext"]["authorizer"] =
+            json!({"iam": {"userArn": principal, "cognitoIdentity": null}});
+    }
     if !in_path.is_empty() {
         event["pathParameters"] = in_path.into();
     }
@@ -46,14 +53,39 @@ pub(crate) fn of_route(route: &Route) -> Result<Value> {
     Ok(event)
 }
 
-pub(crate) fn scheduled() -> Value {
-    json!({
-        "version": "0",
-        "detail-type": "Scheduled Event",
-        "source": "aws.scheduler",
-        "time": "2026-01-01T00:00:00Z",
-        "detail": "{}",
-    })
+pub(crate) fn of_trigger(trigger: Trigger) -> Value {
+    match trigger {
+        Trigger::EveryMinutes(_) => json!({
+            "version": "0",
+            "detail-type": "Scheduled Event",
+            "source": "aws.scheduler",
+            "time": "2026-01-01T00:00:00Z",
+            "detail": "{}",
+        }),
+        Trigger::Socket => json!({
+            "headers": {"Sec-WebSocket-Protocol": "graphql-transport-ws"},
+            "queryStringParameters": {"channel": "demo"},
+            "requestContext": {
+                "routeKey": "$connect",
+                "eventType": "CONNECT",
+                "connectionId": "example=",
+                "requestId": "example",
+                "requestTimeEpoch": 1_767_225_600_000_u64,
+                "identity": {"sourceIp": "203.0.113.7"},
+            },
+        }),
+        Trigger::Stream => {
+            let project = "demo".parse().map(|it: Channel| it.digest()).unwrap_or_default();
+            json!({"Records": [{
+                "eventName": "MODIFY",
+                "eventSource": "aws:dynamodb",
+                "dynamodb": {
+                    "Keys": {"pk": {"S": format!("project#{project}")}, "sk": {"S": "project"}},
+                    "NewImage": {"watched": {"S": project}},
+                },
+            }]})
+        }
+    }
 }
 
 fn text(value: &Value) -> String {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use datablock_functions::api;
-use datablock_functions::events::SCHEDULES;
+use datablock_functions::events::ALL as BACKGROUND;
 
 use crate::{binaries, client, events, openapi, reference, template};
 
@@ -56,8 +56,12 @@ fn files() -> Result<BTreeMap<PathBuf, String>> {
             events::of_route(route).context(route.name)?,
         );
     }
-    for schedule in SCHEDULES {
-        function(schedule.name, binaries::of_schedule(schedule), events::scheduled());
+    for background in BACKGROUND {
+        function(
+            background.name,
+            binaries::of_background(background),
+            events::of_trigger(background.trigger),
+        );
     }
     Ok(files.into_iter().collect())
 }

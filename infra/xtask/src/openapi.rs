@@ -26,6 +26,7 @@ pub(crate) fn describe() -> Value {
             "securitySchemes": {
                 "bearer": {"type": "http", "scheme": "bearer", "bearerFormat": "JWT"},
                 "cookie": {"type": "apiKey", "in": "cookie", "name": "datablock_token"},
+                "api_key": {"type": "apiKey", "in": "header", "name": "x-api-key"},
             },
         },
     })
@@ -70,8 +71,15 @@ fn operation(Endpoint { route, signature, .. }: &Endpoint, schemas: &mut SchemaG
             "headers": {"Location": {"required": true, "schema": {"type": "string"}}},
         });
     }
-    if route.caller != Caller::Anyone {
-        operation["security"] = json!([{"bearer": []}, {"cookie": []}]);
+    match route.caller {
+        Caller::Anyone if !route.is_for_project() => {}
+        // OpenAPI has no scheme for an AWS signature.
+        Caller::Iam => {}
+        // The project's rules say whether any is needed.
+        Caller::Anyone | Caller::Graphql => {
+            operation["security"] = json!([{}, {"bearer": []}, {"cookie": []}, {"api_key": []}]);
+        }
+        _ => operation["security"] = json!([{"bearer": []}, {"cookie": []}]),
     }
     operation
 }

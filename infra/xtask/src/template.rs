@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 
 use datablock_functions::api;
-use datablock_functions::events::{SCHEDULES, Schedule};
-use datablock_functions::http::{Memory, Overflow, Route};
+use datablock_functions::events::{self, Background, Trigger};
+use datablock_functions::http::{Caller, Memory, Overflow, Route};
 use datablock_functions::permissions::Action;
 use heck::ToUpperCamelCase;
 
 pub(crate) const START: &str = "  # The rest of this file is written by `cargo xtask generate`.";
 
 pub(crate) fn functions() -> String {
-    let scheduled = SCHEDULES.into_iter().map(of_schedule);
-    let functions = scheduled.chain(api::routes().map(of_route));
+    let functions = events::ALL.into_iter().map(of_background).chain(api::routes().map(of_route));
     functions
         .map(|lines| lines.iter().map(|line| format!("\n  {line}")).collect::<String>() + "\n")
         .collect()
@@ -21,9 +20,10 @@ pub(crate) fn functions() -> String {
 fn of_route(route: &Route) -> Vec<String> {
     let Route { method, path, .. } = route;
     let mut lines = heading(route.name, route.memory);
+    let auth = if route.caller == Caller::Iam { ", Auth: {Authorizer: AWS_IAM}" } else { "" };
     lines.push("    Events:".into());
     lines.push(format!(
-        r#"      Route: {{Type: HttpApi, Properties: {{ApiId: !Ref Api, Method: {method}, Path: "{path}"}}}}"#
+        r#"      Route: {{Type: HttpApi, Properties: {{ApiId: !Ref Api, Method: {method}, Path: "{path}"{auth}}}}}"#
     ));
     lines.extend(table_policy(&route.permissions()));
     lines.extend(shared_policy("ReadSecret", route.reads_tokens()));
@@ -32,30 +32,60 @@ fn of_route(route: &Route) -> Vec<String> {
     lines
 }
 
-fn of_schedule(schedule: &Schedule) -> Vec<String> {
-    let mut lines = heading(schedule.name, Memory::Bulk);
-    if schedule.deploys_last {
-        let others = SCHEDULES.iter().map(|it| it.name).filter(|name| *name != schedule.name);
+fn of_background(function: &Background) -> Vec<String> {
+    let is_scheduled = matches!(function.trigger, Trigger::EveryMinutes(_));
+    let mut lines = heading(function.name, if is_scheduled { Memory::Bulk } else { Memory::Table });
+    if function.deploys_last {
+        let others = events::ALL.iter().map(|it| it.name).filter(|name| *name != function.name);
         let names = Vec::from_iter(
             others.chain(api::routes().map(|it| it.name)).map(|it| it.to_upper_camel_case()),
         );
         lines.insert(2, format!("  DependsOn: [{}]", names.join(", ")));
     }
-    lines.push("    Timeout: 900".into());
-    if schedule.notifies {
+    if function.notifies {
         lines.push("    Environment: {Variables: {DATABLOCK_TOPIC: !Ref Topic}}".into());
     }
-    lines.push("    Events:".into());
-    lines.push(format!(
-        "      Schedule: {{Type: ScheduleV2, Properties: {{ScheduleExpression: rate({} minutes)}}}}",
-        schedule.every_minutes
-    ));
-    lines.extend(table_policy(&schedule.uses.iter().copied().collect()));
-    if schedule.notifies {
+    lines.extend(trigger(function.trigger));
+    lines.extend(table_policy(&function.uses.iter().copied().collect()));
+    if function.notifies {
         lines.extend(statement("sns:Publish", "!Ref Topic"));
     }
-    lines.extend(shared_policy("ReadSourceSecrets", schedule.fetches_sources));
+    lines.extend(shared_policy("ReadSourceSecrets", function.fetches_sources));
+    lines.extend(shared_policy("ReadSecret", function.trigger == Trigger::Socket));
+    lines.extend(shared_policy("UseSockets", !is_scheduled));
     lines
+}
+
+fn trigger(trigger: Trigger) -> Vec<String> {
+    let text = match trigger {
+        Trigger::EveryMinutes(minutes) => format!(
+            "Timeout: 900
+Events:
+  Schedule: {{Type: ScheduleV2, Properties: {{ScheduleExpression: rate({minutes} minutes)}}}}"
+        ),
+        // SAM has no event for a WebSocket API, so the template's own resources name the function.
+        Trigger::Socket => String::new(),
+        Trigger::Stream => {
+            let filters =
+                events::push::filters().map(|it| format!("\n          - Pattern: '{it}'"));
+            format!(
+                "Timeout: 120
+Events:
+  Stream:
+    Type: DynamoDB
+    Properties:
+      Stream: !GetAtt Table.StreamArn
+      StartingPosition: LATEST
+      # A record is only a hint. One that keeps failing must not hold up its shard for a day.
+      MaximumRetryAttempts: 3
+      MaximumRecordAgeInSeconds: 300
+      FilterCriteria:
+        Filters:{}",
+                filters.concat()
+            )
+        }
+    };
+    text.lines().map(|line| format!("    {line}")).collect()
 }
 
 fn heading(name: &str, memory: Memory) -> Vec<String> {

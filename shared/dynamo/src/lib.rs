@@ -24,4 +24,4 @@ pub use reads::Found;
 pub use retry::Attempts;
 pub use schema::{Index, PARTITION};
 pub use write::Write;
-pub use writes::{Outcome, WRITES_A_BATCH, fits_transaction};
+pub use writes::{Outcome, WRITES_A_BATCH, WRITES_A_TRANSACTION, fits_transaction};

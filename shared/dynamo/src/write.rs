@@ -100,6 +100,20 @@ impl Write {
         self
     }
 
+    /// Two `SET` updates of one item as one, since a transaction may name an item only once.
+    pub fn joined(mut self, other: Self) -> Result<Self> {
+        match (&mut self.action, other.action) {
+            (Action::Update(key, first), Action::Update(same, second)) if *key == same => {
+                *first += &second.replacen("SET", ",", 1);
+            }
+            _ => return Err(Error::internal("only updates of one item can be joined")),
+        }
+        self.conditions.extend(other.conditions);
+        self.values.extend(other.values);
+        self.may_recur |= other.may_recur;
+        Ok(self)
+    }
+
     fn new(action: Action) -> Self {
         Self {
             action,

@@ -13,7 +13,7 @@ use crate::retry::Failure;
 use crate::write::{Action, Write, conditional};
 
 pub const WRITES_A_BATCH: usize = 25;
-const WRITES_A_TRANSACTION: usize = 100;
+pub const WRITES_A_TRANSACTION: usize = 100;
 /// DynamoDB takes 4 MB, which these leave room in for updates and conditions.
 const UNITS_A_TRANSACTION: usize = 3_900;
 

@@ -22,6 +22,7 @@ pub enum Kind {
     BadRequest,
     CannotConvertColumnType,
     ColumnNotFound,
+    ConditionFailed,
     DatasetNotFound,
     DuplicateColumnName,
     DuplicateTableName,
@@ -30,6 +31,7 @@ pub enum Kind {
     KeyInvalid,
     ManifestInvalid,
     RecordNotFound,
+    SchemaMismatch,
     StaleCursor,
     TableNameInvalid,
     TableNotFound,
@@ -43,6 +45,7 @@ pub enum Kind {
     MaxKvpsExceeded,
     MaxRecordLengthExceeded,
     MaxRowsExceeded,
+    MaxSubscriptionsExceeded,
     MaxTablesExceeded,
     MaxValueLengthExceeded,
     RateLimited,
@@ -68,6 +71,11 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Whether the fault is the server's, so that the same request may succeed later.
+    pub fn is_transient(self) -> bool {
+        matches!(self, Self::Busy | Self::OutcomeUnknown | Self::DataDamaged | Self::Internal)
+    }
+
     pub fn because(self, message: impl Into<String>) -> Error {
         let retry_after = matches!(self, Self::Busy | Self::OutcomeUnknown).then_some(1);
         Error { kind: self, message: message.into(), retry_after }

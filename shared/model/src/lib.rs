@@ -1,6 +1,7 @@
 //! Datablock's data in memory: records, cells, names, limits, queries and the snapshot format.
 //! Nothing here does I/O.
 
+pub mod batch;
 mod channel;
 mod column;
 mod deadline;
@@ -10,8 +11,10 @@ pub mod foreign_key;
 mod grid;
 pub mod json;
 pub mod limits;
+mod name;
 pub mod query;
 mod record;
+pub mod schema;
 pub mod snapshot;
 pub mod time;
 pub mod typed;
@@ -22,5 +25,6 @@ pub use deadline::Deadline;
 pub use digest::{ChannelDigest, ContentDigest, Digest, Generation, NameDigest};
 pub use error::{Error, Kind, Result, quoted};
 pub use grid::{Grid, GridBuilder, Rest};
+pub use name::Name;
 pub use record::{ID, Record};
 pub use typed::{ColumnType, Conversion};

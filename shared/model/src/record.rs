@@ -26,7 +26,7 @@ impl Record {
     pub fn parse(text: &str) -> Result<Self> {
         let cells: IndexMap<String, Canonical> =
             json::parse_small(text, "the record", Kind::MaxRecordLengthExceeded)?;
-        Ok(cells.into_iter().map(|(name, Canonical(cell))| (name, cell)).collect())
+        Ok(Self::from(&cells))
     }
 
     pub fn from_object(object: &Map<String, Value>) -> Self {
@@ -49,6 +49,10 @@ impl Record {
 
     pub fn columns(&self) -> impl Iterator<Item = &str> {
         self.cells().map(|(name, _)| name)
+    }
+
+    pub fn cell(&self, column: &str) -> Option<&str> {
+        self.cells().find(|(name, _)| *name == column).map(|(_, cell)| cell)
     }
 
     pub fn has(&self, column: &str) -> bool {
@@ -92,6 +96,12 @@ impl Record {
         let cells = id.map(|id| (ID, id)).into_iter().chain(self.cells());
         let fields: Vec<_> = cells.map(|(name, cell)| json::string(name) + ":" + cell).collect();
         format!("{{{}}}", fields.join(","))
+    }
+}
+
+impl From<&IndexMap<String, Canonical>> for Record {
+    fn from(cells: &IndexMap<String, Canonical>) -> Self {
+        cells.iter().map(|(name, cell)| (name, cell.as_str())).collect()
     }
 }
 

@@ -3,7 +3,9 @@
 //! [`Store::project`] gives a [`Project`], and that gives a handle for each thing that it holds, as
 //! in `project.keys()` or `project.table(name).records()`. `docs/architecture.md` has the design.
 
+mod access;
 pub mod audit;
+mod batch;
 mod bulk;
 mod cache;
 pub mod changes;
@@ -15,7 +17,9 @@ mod fold;
 pub mod history;
 mod key_values;
 pub mod loading;
+mod pin;
 pub mod project;
+pub mod push;
 mod queue;
 mod records;
 pub mod schema;
@@ -32,9 +36,12 @@ pub use clock::Clock;
 pub use commit::UndoPointId;
 pub use datasets::{Dataset, dataset_not_found};
 pub use fold::Folded;
+pub use pin::Declarations;
 pub use records::Records;
 pub use store::Store;
 pub use sweep::Swept;
-pub use table::{Batches, Change, EncodedTable, MAX_HISTORY_BYTES, Rows, Select, Table, TableView};
+pub use table::{
+    Batches, Change, EncodedTable, Listed, MAX_HISTORY_BYTES, Rows, Select, Table, TableView,
+};
 pub use undo::Versions;
 pub use viewer::Viewer;

@@ -107,7 +107,9 @@ impl Sweeper<'_> {
             self.retire_head(project, &head).await?;
         }
         let mut deleted = self.delete_generation(state.keys().allocation()).await?;
-        for range in [range::ledger(project), range::inbox(project), range::queues(project)] {
+        let schema = Range(key::schema(project));
+        for range in [range::ledger(project), range::inbox(project), range::queues(project), schema]
+        {
             deleted += self.delete_range(range, Vec::new()).await?;
         }
         for retention in self.0.db.list::<Retention>(range::retentions(project)).await? {

@@ -13,6 +13,7 @@ mod lesson;
 mod migration;
 mod nested;
 mod prices;
+mod push;
 mod query;
 mod reader;
 mod report;
@@ -51,6 +52,7 @@ struct Arguments {
 enum Part {
     Targets,
     Lesson,
+    Push,
     Actions,
     /// Is left out without `--before`.
     Query,
@@ -70,6 +72,7 @@ impl Part {
         match self {
             Self::Targets => targets::run(context).await,
             Self::Lesson => lesson::run(context).await,
+            Self::Push => push::run(context).await,
             Self::Actions => actions::run(context).await,
             Self::Query => query::run(context).await,
             Self::Heaviest => heaviest::run(context).await,

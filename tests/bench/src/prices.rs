@@ -7,6 +7,8 @@ pub(crate) const WRITE_UNIT: f64 = 0.625 / 1e6;
 pub(crate) const STORED_GB_MONTH: f64 = 0.25;
 pub(crate) const BACKUP_GB_MONTH: f64 = 0.20;
 pub(crate) const GATEWAY_REQUEST: f64 = 1.0 / 1e6;
+pub(crate) const SOCKET_MESSAGE: f64 = 1.0 / 1e6;
+pub(crate) const SOCKET_MINUTE: f64 = 0.25 / 1e6;
 pub(crate) const LAMBDA_REQUEST: f64 = 0.20 / 1e6;
 /// On arm64.
 pub(crate) const LAMBDA_GB_SECOND: f64 = 0.000_013_333_4;

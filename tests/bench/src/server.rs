@@ -13,9 +13,17 @@ const TICKS_A_SECOND: f64 = 100.0;
 
 /// Gives the process and its address.
 pub(crate) async fn start(binary: &Path, client: &Client) -> Result<(Child, String)> {
+    start_logging(binary, client, Stdio::null()).await
+}
+
+pub(crate) async fn start_logging(
+    binary: &Path,
+    client: &Client,
+    log: Stdio,
+) -> Result<(Child, String)> {
     let mut server = command(binary, client, &["serve", "--port", "0", "--no-rate-limit"])
         .stdout(Stdio::piped())
-        .stderr(Stdio::null())
+        .stderr(log)
         .kill_on_drop(true)
         .spawn()?;
     let mut lines = BufReader::new(server.stdout.take().context("No output")?).lines();

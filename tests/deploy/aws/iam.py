@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
 from .network import Response, send
 from .template import FUNCTIONS, resource_name
@@ -18,6 +18,7 @@ PARTS = {
 }
 
 SECRET_ARN = "arn:AWS::Partition:secretsmanager:AWS::Region:AWS::AccountId:secret:"
+SOCKETS_ARN = "arn:AWS::Partition:execute-api:AWS::Region:AWS::AccountId:SocketApi/live/*"
 SOURCE_SECRETS = "datablock/test/sources/"
 SIGNING_SECRET = "the-signing-secret"
 TOPIC = "arn:aws:sns:us-east-1:123456789012:datablock"
@@ -28,17 +29,18 @@ def refusal(kind):
 
 
 class Iam:
-    """A function's access key is its name. It also plays SNS and Secrets Manager."""
+    """A function's access key is its name. It also plays SNS, Secrets Manager and the sockets."""
 
     def __init__(self, database, table, secret=None):
         self.database, self.table, self.secret = database, table, secret
         self.calls = defaultdict(set)
         self.notices = []
+        self.sockets = defaultdict(list)
 
     def __call__(self, request):
         name = re.search(r"Credential=(\w+)/", request.headers["authorization"])[1]
-        service = re.search(r"/(\w+)/aws4_request", request.headers["authorization"])[1]
-        needed, answer = getattr(self, service)(request)
+        service = re.search(r"/([\w-]+)/aws4_request", request.headers["authorization"])[1]
+        needed, answer = getattr(self, service.replace("-", "_"))(request)
         self.calls[name] |= needed
         return answer() if needed <= FUNCTIONS[name].grants else refusal("AccessDeniedException")
 
@@ -55,6 +57,16 @@ class Iam:
 
         topic = "Topic" if form["TopicArn"] == TOPIC else form["TopicArn"]
         return {(f"sns:{form['Action']}", topic)}, publish
+
+    def execute_api(self, request):
+        connection = re.fullmatch("/@connections/([^/]+)", unquote(request.target))[1]
+
+        def manage():
+            is_post = request.method == "POST"
+            self.sockets[connection].append(json.loads(request.body) if is_post else "closed")
+            return Response(200 if is_post else 204, {}, b"")
+
+        return {("execute-api:ManageConnections", SOCKETS_ARN)}, manage
 
     def secretsmanager(self, request):
         action = request.headers["x-amz-target"].replace(".", ":")

@@ -23,6 +23,7 @@ class Function:
     name: str
     method: str | None
     path: str | None
+    needs_signature: bool
     timeout: int
     variables: dict
     grants: frozenset
@@ -75,7 +76,11 @@ def functions_of(resources):
     for path, operations in resources["Api"]["Properties"]["Body"]["paths"].items():
         for method, operation in operations.items():
             target = operation["x-amazon-apigateway-integration"]["uri"]["Fn::Sub"]
-            routes[re.search(r"\{(\w+)\.Arn\}", target)[1]] = method.upper(), path
+            routes[re.search(r"\{(\w+)\.Arn\}", target)[1]] = (
+                method.upper(),
+                path,
+                {"AWS_IAM": []} in operation.get("security", []),
+            )
 
     for logical_id, resource in resources.items():
         if resource["Type"] == "AWS::Lambda::Function":
@@ -83,7 +88,7 @@ def functions_of(resources):
             yield Function(
                 logical_id,
                 resource["Metadata"]["BuildProperties"]["Binary"],
-                *routes.get(logical_id, (None, None)),
+                *routes.get(logical_id, (None, None, False)),
                 properties["Timeout"],
                 properties["Environment"]["Variables"],
                 grants_of(resources[f"{logical_id}Role"]["Properties"], resources),

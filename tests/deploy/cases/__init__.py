@@ -4,10 +4,10 @@ A case has its function's name. A route without one must answer its event with a
 run behind the Runtime API and in `sam local invoke`.
 """
 
-from . import admin, browsing, data, library
+from . import admin, browsing, data, library, whole_apps
 from .scene import Scene
 
-CASES = vars(admin) | vars(browsing) | vars(data) | vars(library)
+CASES = vars(admin) | vars(browsing) | vars(data) | vars(library) | vars(whole_apps)
 ROLES = {"admin": "admin", "library": "librarian"}
 
 

@@ -96,7 +96,8 @@ fn operations(
     };
     for &request @ &Request { tag, called, answered, .. } in requests {
         let is_table_read = reads::ROUTES.contains(&request.action.route);
-        let act = || Event::Act(Arc::new(request.clone()));
+        let share = Arc::new(subject.share_of(request));
+        let act = || Event::Act(share.clone());
         match &request.outcome {
             Outcome::Busy => {}
             Outcome::Unknown if history.unapplied.contains(&tag) => {}
@@ -104,6 +105,8 @@ fn operations(
             // These depend on other requests' timing, so all that is known is that they did nothing.
             Outcome::Refused(kind)
                 if ["UNDO_POINT_NOT_FOUND", "EDIT_CONFLICT"].contains(&&**kind) => {}
+            // Another subject may be why.
+            Outcome::Refused(_) if share.action != request.action => {}
             _ if is_table_read => {
                 let is_unanswered = |write: &&&Request| match write.outcome {
                     Outcome::Unknown => called < history.settled,
@@ -127,12 +130,39 @@ impl Subject {
         match (self, action.route) {
             (_, "undo") => self.is_in(&history.requests[action.undoes.unwrap()].action, history),
             (_, "clear_all_data") => true,
+            (_, "write_batch") => action.writes().iter().any(|write| self.is_written_by(write)),
             (Self::Key(key), route) => route.ends_with("key_values") || action.text("key") == key,
             (Self::Table(_), "populate_tables" | "import_nested" | "get_table_names") => true,
             (Self::Table(name), _) => {
                 [action.text("table_name"), action.text("name")].contains(&&**name)
             }
         }
+    }
+
+    fn is_written_by(&self, write: &Value) -> bool {
+        match self {
+            Self::Table(name) => write["table_name"] == **name,
+            Self::Key(name) => write["key"] == **name,
+        }
+    }
+
+    /// A batch with only its writes to this subject. Any other request is left whole.
+    fn share_of(&self, request: &Request) -> Request {
+        let (writes, mut share) = (request.action.writes(), request.clone());
+        let keep = |list: &mut Value| {
+            let all = list.as_array().unwrap().iter().zip(writes);
+            *list = all
+                .filter(|(_, write)| self.is_written_by(write))
+                .map(|(it, _)| it.clone())
+                .collect();
+        };
+        if !writes.is_empty() {
+            keep(&mut share.action.params["writes"]);
+            if let Outcome::Done(reply) = &mut share.outcome {
+                keep(&mut reply["results"]);
+            }
+        }
+        share
     }
 
     /// What a reply says about this subject.
@@ -193,9 +223,10 @@ impl State {
         self.model.tables.retain(|name, _| *subject == Subject::Table(name.clone()));
         self.model.keys.retain(|key, _| *subject == Subject::Key(key.clone()));
 
-        if let (Ok(after), true) =
-            (self.model.table(subject.table()), action.route.ends_with("_record"))
-        {
+        if let (Ok(after), true) = (
+            self.model.table(subject.table()),
+            action.route.ends_with("_record") || action.route == "write_batch",
+        ) {
             let before = before.map(|table| table.records).unwrap_or_default();
             for id in before.keys().chain(after.records.keys()) {
                 if before.get(id) != after.records.get(id) {

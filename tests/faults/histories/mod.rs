@@ -3,7 +3,6 @@
 //! `DATABLOCK_HISTORIES` says how many to run, and `DATABLOCK_SEED` which is the first.
 
 mod checker;
-mod mirror;
 mod reads;
 mod record;
 
@@ -26,6 +25,8 @@ struct Totals {
     commits: BTreeMap<usize, u64>,
     /// How many restores brought something back.
     restores: usize,
+    /// How many batches were applied.
+    batches: usize,
     /// How many folds were committed among the callers.
     folds: u64,
     failed_seeds: Vec<u64>,
@@ -43,10 +44,10 @@ fn concurrent_histories_keep_the_five_promises() {
         }
     });
 
-    let Totals { outcomes, strikes, commits, restores, folds, failed_seeds } =
+    let Totals { outcomes, strikes, commits, restores, batches, folds, failed_seeds } =
         totals.into_inner().unwrap();
     println!(
-        "{count} histories\nrequests: {outcomes:?}\nfaults: {strikes:?}\ncommits: {commits:?}\nrestores: {restores}\nfolds: {folds}"
+        "{count} histories\nrequests: {outcomes:?}\nfaults: {strikes:?}\ncommits: {commits:?}\nrestores: {restores}\nbatches: {batches}\nfolds: {folds}"
     );
     assert!(
         failed_seeds.is_empty(),
@@ -55,6 +56,7 @@ fn concurrent_histories_keep_the_five_promises() {
     assert!(count < QUICK_SET || strikes.len() == Fault::ALL.len(), "some fault never struck");
     assert!(count < QUICK_SET || commits.keys().any(|size| *size > 2), "no commit was shared");
     assert!(count < QUICK_SET || restores > 0, "no record was restored");
+    assert!(count < QUICK_SET || batches > count as usize / 2, "few batches were applied");
     assert!(count < QUICK_SET || folds > count / 2, "few tables were folded");
 }
 
@@ -92,6 +94,8 @@ fn check(seed: u64, totals: &Mutex<Totals>) {
         {
             totals.restores += usize::from(reply["restored"] != 0);
         }
+        let is_done = matches!(request.outcome, Outcome::Done(_));
+        totals.batches += usize::from(is_done && request.action.route == "write_batch");
         let kind = match request.outcome {
             Outcome::Done(_) => "done",
             Outcome::Refused(_) => "refused",

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use super::mirror::Mirror;
+use crate::mirror::Mirror;
 use crate::model::{Action, DATASET, Tag, Workload};
 use crate::simulation::{Call, Instance, Outcome, Simulation, Weather, pause};
 
@@ -175,12 +175,14 @@ impl Recorder<'_> {
         instance
     }
 
-    /// Writes to records, or to keys, from instances of their own. Mostly they create.
+    /// Writes to records or to keys, and batches, from instances of their own. Mostly they create.
     async fn burst(&self, mut rng: Rng) {
         pause(rng.u64(..600)).await;
         let routes = if rng.u8(..3) > 0 { &WRITES[..3] } else { &WRITES[3..] };
+        let batches = rng.choice([0.0, 0.0, 0.3, 1.0]).unwrap();
         let write = async |mut rng: Rng| {
             let route = routes[rng.usize(..5).saturating_sub(2)];
+            let route = if rng.f64() < batches { "write_batch" } else { route };
             let action = self.workload.action_of(route, self.next_tag(), &mut rng);
             self.send(&self.instance(&mut rng), action).await
         };

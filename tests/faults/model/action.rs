@@ -25,6 +25,11 @@ impl Action {
         self.params[name].as_str().unwrap_or_default()
     }
 
+    /// None, unless it is a batch.
+    pub(crate) fn writes(&self) -> &[Value] {
+        self.params["writes"].as_array().map_or(&[], Vec::as_slice)
+    }
+
     pub(super) fn object(&self, name: &str) -> &Map<String, Value> {
         self.params[name].as_object().unwrap()
     }

@@ -1,6 +1,7 @@
 //! What every action should do, to plain maps in memory. It shares no code with the product.
 
 mod action;
+mod batch;
 mod history;
 mod table;
 mod workload;
@@ -143,6 +144,7 @@ impl Model {
                 self.own(name)?.records.remove(&id).ok_or("RECORD_NOT_FOUND")?;
                 return Ok(json!(null));
             }
+            "write_batch" => return self.write_batch(tag, action),
             "restore_records" => {
                 let (table, restored) = self.table(name)?.restored(day);
                 if restored > 0 {

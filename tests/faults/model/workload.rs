@@ -20,6 +20,7 @@ const ROUTES: &[(&str, usize)] = &[
     ("query_records", 2),
     ("update_record", 7),
     ("delete_record", 4),
+    ("write_batch", 9),
     ("restore_records", 4),
     ("get_column", 2),
     ("get_columns_for_table", 2),
@@ -114,6 +115,9 @@ impl Workload {
                 json!({"table_name": table, "record_id": draw.id(), "record_json": draw.record()})
             }
             "delete_record" | "get_record" => json!({"table_name": table, "record_id": draw.id()}),
+            "write_batch" => {
+                json!({"writes": Vec::from_iter((0..draw.rng.u8(1..=3)).map(|_| draw.write(self)))})
+            }
             "restore_records" => json!({"table_name": table, "since": 0}),
             "get_column" | "add_column" | "delete_column" => {
                 json!({"table_name": table, "column_name": draw.column()})
@@ -190,6 +194,27 @@ impl Draw<'_> {
 
     fn record(&mut self) -> Value {
         Value::from_iter([("x".to_owned(), json!(self.number())), (self.column(), self.cell())])
+    }
+
+    /// One of a batch's.
+    fn write(&mut self, of: &Workload) -> Value {
+        let (table, key) = (self.rng.choice(&of.tables), self.rng.choice(&of.keys));
+        let id = self.rng.u64(1..=2);
+        let mut write = match self.rng.u8(..10) {
+            0 => return json!({"op": "set_key", "key": key, "value": self.cell()}),
+            1 => return json!({"op": "increment", "key": key, "by": self.number()}),
+            2..6 => return json!({"op": "create", "table_name": table, "record": self.record()}),
+            6 => json!({"op": "delete", "id": id}),
+            7 => json!({"op": "update", "record": {"id": id, "x": self.number()}}),
+            _ => {
+                json!({"op": "patch", "id": id, "set": {"y": self.cell()}, "add": {"x": self.number()}})
+            }
+        };
+        write["table_name"] = json!(table);
+        if self.rng.u8(..3) == 0 {
+            write["if"] = json!([["y", "blank", self.rng.bool()]]);
+        }
+        write
     }
 
     fn records(&mut self) -> Value {

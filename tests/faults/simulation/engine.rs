@@ -17,6 +17,7 @@ use super::call::Call;
 use super::call::{ItemKey, key_of};
 use super::capacity::{Capacity, index_units, read_units, write_units};
 use super::faults::{Fault, pause};
+use super::stream::Stream;
 
 pub(super) const TABLE: &str = "simulated";
 
@@ -50,6 +51,7 @@ pub(super) struct Engine {
     pub writes: Mutex<Capacity>,
     /// The tickets that each shared commit answered.
     pub commits: Mutex<Vec<Vec<String>>>,
+    pub stream: Stream,
 }
 
 impl Engine {
@@ -62,6 +64,7 @@ impl Engine {
             reads: Mutex::new(Capacity::of_reads()),
             writes: Mutex::new(Capacity::of_writes()),
             commits: Mutex::default(),
+            stream: Stream::default(),
         }
     }
 
@@ -145,7 +148,7 @@ impl Engine {
         let ends = Instant::now() + Duration::from_millis(span);
         for (moment, at) in moments(keys.len(), span, rng) {
             sleep_until(moment).await;
-            self.execute(&call.operation, json!({"TransactItems": [parts[at]]})).unwrap();
+            self.write(call, json!({"TransactItems": [parts[at]]}), &keys[at..=at]).unwrap();
             self.unlock(&keys[at]);
         }
         sleep_until(ends).await;
@@ -215,7 +218,10 @@ impl Engine {
         };
         let left: Vec<Value> = writes.extract_if(.., is_left).collect();
         if !writes.is_empty() {
-            self.execute(&call.operation, body)?;
+            let key =
+                |write: &Value| key_of(write.get("PutRequest").unwrap_or(&write["DeleteRequest"]));
+            let keys = Vec::from_iter(writes.iter().map(key));
+            self.write(call, body, &keys)?;
         }
         Ok(if left.is_empty() { json!({}) } else { json!({"UnprocessedItems": {TABLE: left}}) })
     }
@@ -251,7 +257,7 @@ impl Engine {
         if is_conflict || self.is_locked(&call.body) {
             return Err(error("TransactionConflictException"));
         }
-        let reply = self.execute(&call.operation, call.body.clone())?;
+        let reply = self.write(call, call.body.clone(), &[key_of(&call.body)])?;
         self.writes.lock().unwrap().spent += indexes;
         Ok(reply)
     }
@@ -296,6 +302,18 @@ impl Engine {
 
     fn unlock(&self, key: &ItemKey) {
         self.locked.lock().unwrap().remove(key);
+    }
+
+    /// Executes a write to some items, and tells the stream.
+    fn write(&self, call: &Call, body: Value, keys: &[ItemKey]) -> Reply {
+        let before = Vec::from_iter(
+            keys.iter().filter(|_| self.stream.is_on()).map(|key| (key, self.item(key))),
+        );
+        let reply = self.execute(&call.operation, body);
+        before
+            .into_iter()
+            .for_each(|(key, old)| self.stream.record(key.clone(), old, self.item(key)));
+        reply
     }
 
     fn execute(&self, operation: &str, body: Value) -> Reply {

@@ -27,6 +27,8 @@ pub(crate) enum Outcome {
 #[derive(Clone)]
 pub(crate) struct Instance {
     pub(crate) client: Client,
+    /// Who calls the routes that anyone may.
+    pub(crate) visitor: Client,
     pub(super) link: Link,
 }
 
@@ -59,8 +61,8 @@ impl Instance {
     pub(crate) async fn call(&self, name: &str, mut params: Value) -> Outcome {
         let route = api::routes().find(|route| route.name == name).unwrap();
         let client = match route.caller {
-            Caller::Anyone => self.client.anonymous(),
-            Caller::Owner => self.client.clone(),
+            Caller::Anyone => self.visitor.clone(),
+            Caller::Owner | Caller::Graphql | Caller::Iam => self.client.clone(),
             Caller::Librarian => self.client.acting_as(Role::Librarian),
             Caller::Admin => self.client.acting_as(Role::Admin),
         };
@@ -100,6 +102,10 @@ impl Instance {
 
     pub(crate) fn is_dead(&self) -> bool {
         self.link.state.lock().unwrap().is_dead
+    }
+
+    pub(crate) fn with_user(self, id: &str, groups: &[&str]) -> Self {
+        Self { visitor: self.client.user(id, groups), ..self }
     }
 
     pub(crate) fn in_weather(self, weather: &Weather) -> Self {

@@ -1,6 +1,6 @@
 //! The fault layer: instances of the real handlers and the real SDK, over a DynamoDB that misbehaves.
 //!
-//! It runs on one thread, in virtual time, with no sockets, and draws every choice from one seed.
+//! It runs on one thread, in virtual time, with no network, and draws every choice from one seed.
 //! So a week passes at once, and a seed replays exactly.
 
 mod call;
@@ -9,6 +9,7 @@ mod engine;
 mod faults;
 mod instance;
 mod link;
+mod stream;
 
 use std::sync::{Arc, Mutex};
 
@@ -104,7 +105,8 @@ impl Simulation {
         let options = Options { rate_limits, seed, clock, sdk, ..Options::default() };
         let endpoint = "http://simulated.invalid".to_owned();
         let stack = Stack::connect(endpoint, TABLE.to_owned(), TestClock::default(), options);
-        Instance { client: stack.client(&channel()), link }
+        let client = stack.client(&channel());
+        Instance { visitor: client.anonymous(), client, link }
     }
 
     /// Milliseconds since the simulation began.
@@ -135,6 +137,11 @@ impl Simulation {
     /// The read and write units spent so far, those of failed writes and of indexes included.
     pub(crate) fn units(&self) -> (f64, f64) {
         (self.engine.reads.lock().unwrap().spent, self.engine.writes.lock().unwrap().spent)
+    }
+
+    /// The stream's records since the last call, which would each cost an invocation.
+    pub(crate) fn stream_records(&self) -> Vec<serde_json::Value> {
+        self.engine.stream.take()
     }
 
     /// Waits until every late request has arrived.

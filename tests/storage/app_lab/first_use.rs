@@ -22,7 +22,7 @@ fn owner(stack: &Stack, channel: &str) -> Client {
 #[tokio::test]
 async fn every_route_of_an_owner_registers_the_channel_within_its_policy() {
     let stack = registering(100.0).await;
-    let is_owners = |name| name != "set_library_manifest";
+    let is_owners = |name| !matches!(name, "set_library_manifest" | "graphql_iam");
     let routes: Vec<_> =
         api::routes().filter(|route| route.is_for_project() && is_owners(route.name)).collect();
     for route in &routes {

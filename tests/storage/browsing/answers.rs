@@ -159,7 +159,8 @@ async fn our_routes_refuse_a_parameter_that_app_labs_ignore() {
         let role = match route.caller {
             Caller::Librarian => Role::Librarian,
             Caller::Admin => Role::Admin,
-            Caller::Anyone | Caller::Owner => Role::Owner,
+            Caller::Anyone | Caller::Graphql | Caller::Owner => Role::Owner,
+            Caller::Iam => continue,
         };
         let answer = owner.acting_as(role).call(route.name, json!({"wehre": 1})).await;
         assert_eq!(

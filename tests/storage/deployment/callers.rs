@@ -24,15 +24,16 @@ const OPEN: &[&str] = &[
     "get_library_manifest",
     "get_openapi",
     "get_record",
+    "get_socket_url",
     "increment_key_value",
     "query_records",
     "read_records",
     "set_key_value",
     "update_record",
+    "write_batch",
 ];
 /// The closed routes that only read, though they are not GET.
-const READS_BY_POST: &[&str] =
-    &["draw_chart", "graphql", "preview_csv", "preview_file", "query_dataset"];
+const READS_BY_POST: &[&str] = &["draw_chart", "preview_csv", "preview_file", "query_dataset"];
 /// The writes that let a viewer in, to see whether there is anything to write.
 const SENT_FOR_VIEWERS: &[&str] = &["populate_key_values", "populate_tables"];
 
@@ -50,7 +51,7 @@ fn only_the_listed_routes_are_open() {
 async fn every_route_refuses_every_wrong_caller_before_it_reaches_the_database() {
     let stack = Stack::start().await;
     let other: Channel = "another-project".parse().unwrap();
-    for route in api::routes().filter(|route| route.caller != Caller::Anyone) {
+    for route in closed() {
         let client = stack.project().await;
         let here = Some(&client.channel);
         let role = right_role(route);
@@ -92,7 +93,7 @@ async fn every_route_refuses_every_wrong_caller_before_it_reaches_the_database()
 #[tokio::test]
 async fn every_route_lets_its_own_callers_in() {
     let stack = Stack::start().await;
-    for route in api::routes() {
+    for route in api::routes().filter(|route| route.caller != Caller::Iam) {
         let client = stack.project().await;
         let mut tokens = vec![stack.token(right_role(route), Some(&client.channel))];
         if route.caller == Caller::Anyone {
@@ -111,8 +112,7 @@ async fn every_route_lets_its_own_callers_in() {
 async fn no_write_is_authorised_by_a_cookie_that_another_site_could_send() {
     let stack = Stack::start().await;
     let client = stack.project().await;
-    for route in api::routes().filter(|route| route.caller != Caller::Anyone && !only_reads(route))
-    {
+    for route in closed().filter(|route| !only_reads(route)) {
         let token = stack.token(right_role(route), Some(&client.channel));
         let cookie = [("cookie", format!("datablock_token={token}"))];
         let answer = try_with(&client, route, &cookie).await;
@@ -121,9 +121,15 @@ async fn no_write_is_authorised_by_a_cookie_that_another_site_could_send() {
     }
 }
 
+/// The routes that no rule can open. `access/matrix.rs` has the others.
+fn closed() -> impl Iterator<Item = &'static Route> {
+    api::routes()
+        .filter(|it| matches!(it.caller, Caller::Owner | Caller::Librarian | Caller::Admin))
+}
+
 fn right_role(route: &Route) -> Role {
     match route.caller {
-        Caller::Anyone | Caller::Owner => Role::Owner,
+        Caller::Anyone | Caller::Graphql | Caller::Iam | Caller::Owner => Role::Owner,
         Caller::Librarian => Role::Librarian,
         Caller::Admin => Role::Admin,
     }

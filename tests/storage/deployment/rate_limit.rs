@@ -9,7 +9,7 @@ use datablock_functions::http::Role;
 use datablock_model::Record;
 use datablock_model::time::{HOUR, MINUTE, SECOND};
 use datablock_store::Clock;
-use datablock_store::project::{RateLimits, Spender, Usage};
+use datablock_store::project::{Identity, Intent, Metering, RateLimits, Site, Usage};
 use datablock_tests::{Answer, Client, Options, PROXY_KEY, Stack};
 use futures::future::join_all;
 use serde_json::{Value, json};
@@ -70,15 +70,23 @@ async fn a_classroom_is_never_refused() {
 async fn a_classroom_may_read_the_largest_table_but_not_all_hour() {
     let stack = Stack::start().await;
     let fleet = Fleet::new(&stack, 1, RateLimits::default());
-    let (channel, school) =
-        (stack.project().await.channel, Spender::Visitors([10, 0, 0, 1].into()));
-    let allowance = RateLimits::default().allowance(school, false).unwrap();
-    let project = || fleet.instances[0].store.project(&channel).limited_to(allowance);
+    let channel = stack.project().await.channel;
+    let site = Site::new(channel.digest(), [10, 0, 0, 1].into());
+    let metering = Metering { limits: RateLimits::default(), site, is_write: false };
+    let project = || {
+        fleet.instances[0]
+            .store
+            .project(&channel)
+            .used_by(Identity::default(), Intent::Read)
+            .metered(metering)
+    };
     let processor_time = Duration::from_secs(5);
-    let largest = Usage { bytes_sent: 60 << 20, read_units: 21_000.0, processor_time };
+    let largest = Usage { bytes_sent: 60 << 20, read_units: 21_000.0, processor_time, writes: 0 };
     for minute in 0..4 {
+        let admitted = project();
+        _ = admitted.state().await;
         for _ in 0..150 {
-            project().count_request(allowance, largest).await;
+            admitted.count_request(largest).await;
         }
         assert!(minute > 0 || project().state().await.is_ok());
         fleet.now.fetch_add(MINUTE, Ordering::Relaxed);

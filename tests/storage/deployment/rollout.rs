@@ -60,7 +60,11 @@ async fn every_data_route_refuses_a_project_on_firebase_or_suspended() {
         for (client, refusal) in
             [(&on_firebase, (404, "PROJECT_ON_FIREBASE")), (&suspended, (403, "PROJECT_SUSPENDED"))]
         {
-            let mut request = client.acting_as(role).request(route.name, &json!({}));
+            let caller = Client {
+                signer: Some("arn:aws:iam::123456789012:root".to_owned()),
+                ..client.acting_as(role)
+            };
+            let mut request = caller.request(route.name, &json!({}));
             let query = event["rawQueryString"].as_str().unwrap();
             *request.uri_mut() = format!("{}?{query}", request.uri().path()).parse().unwrap();
             *request.body_mut() = event["body"].as_str().unwrap_or_default().into();

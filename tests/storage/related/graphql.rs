@@ -1,12 +1,10 @@
 use datablock_functions::http::Role;
-use datablock_migrate::loader::{Load, Loader, Then};
-use datablock_store::project::Origin;
 use datablock_tests::{Client, Stack};
 use serde_json::{Value, json};
 
 use super::nested::import;
 
-async fn ask(client: &Client, query: &str) -> Value {
+pub(super) async fn ask(client: &Client, query: &str) -> Value {
     ask_with(client, query, Value::Null).await
 }
 
@@ -35,7 +33,7 @@ async fn fields(client: &Client, name: &str) -> Vec<String> {
         .collect()
 }
 
-async fn library() -> Client {
+pub(super) async fn library() -> Client {
     let client = Stack::start().await.project().await;
     let tables = json!({
         "authors": [
@@ -148,21 +146,76 @@ async fn filters_tell_64_bit_neighbours_apart() {
 }
 
 #[tokio::test]
-async fn links_take_no_capacity_of_their_own() {
+async fn a_query_takes_the_capacity_of_only_the_tables_and_columns_that_it_names() {
     let client = Stack::start().await.project().await;
-    import(&client, json!({"a": vec![json!({"b": [{"n": 1}, {"n": 2}]}); 100]})).await;
+    let noise =
+        || Vec::from_iter((0..30).map(|_| client.stack.store.new_id().to_string())).concat();
+    let child = || json!({"n": 1, "text": noise()});
+    import(
+        &client,
+        json!({"a": Vec::from_iter((0..100).map(|_| json!({"b": [child(), child()]})))}),
+    )
+    .await;
     let cost = async |client: &Client, query: &str| {
         let answer = client.call("graphql", json!({"query": query})).await;
         assert_eq!(answer.ok().get("errors"), None);
         answer.cost()
     };
-    let (one, all) = ("{ a_by_id(id: 1) { id } }", "{ a { records { b { a { b { n } } } } } }");
-    assert_eq!(
-        cost(&client.cold(), all).await.read_units,
-        cost(&client.cold(), one).await.read_units
-    );
-    cost(&client, one).await;
-    assert_eq!(cost(&client, all).await.trips, 2);
+    let units = async |query| cost(&client.cold(), query).await.read_units;
+    let (flat, linked) =
+        ("{ a { total } b { records { n a_id } } }", "{ a { records { b { a { b { n } } } } } }");
+    for _ in ["as the data has it", "pinned"] {
+        assert_eq!(units(linked).await, units(flat).await);
+        assert!(units("{ a { total } }").await <= units(flat).await);
+        assert!(units(flat).await * 2.0 < units("{ b { records { text } } }").await);
+        cost(&client, linked).await;
+        assert_eq!(cost(&client, linked).await.trips, 2);
+        client.ok("pin_schema", json!({})).await;
+    }
+}
+
+#[tokio::test]
+async fn conditions_combine_with_or_and_not() {
+    let client = library().await;
+    for (filter, ids) in [
+        (r#"{or: [{pages: {lt: 100}}, {title: {eq: "Mechanism"}}]}"#, json!([1, 3])),
+        ("{not: {pages: {lt: 100}}}", json!([2, 3])),
+        ("{pages: {gt: 100}, not: {or: [{id: {eq: 3}}, {id: {eq: 1}}]}}", json!([2])),
+        ("{and: [{pages: {gt: 1}}, {not: {publisher_id: {eq: 1}}}]}", json!([2, 3])),
+        ("{or: []}", json!([])),
+    ] {
+        let found =
+            ask(&client, &format!("{{ books(where: {filter}) {{ records {{ id }} }} }}")).await;
+        let found = found["books"]["records"].as_array().unwrap().iter().map(|it| it["id"].clone());
+        assert_eq!(Value::from_iter(found), ids, "{filter}");
+    }
+}
+
+#[tokio::test]
+async fn a_firestore_reference_is_a_link_in_both_directions() {
+    let client = Stack::start().await.documents().await;
+    let to = |path: &str| format!("projects/app/databases/(default)/documents/{path}");
+    let tables = json!({
+        "users": [{"_path": "users/ada", "name": "Ada"}, {"_path": "users/mary", "name": "Mary"}],
+        "posts": [
+            {"_path": "posts/a", "author": to("users/ada"), "fans": [to("users/mary"), to("users/gone")]},
+            {"_path": "posts/b", "author": to("users/gone"), "fans": []},
+        ],
+    });
+    client.ok("populate_tables", json!({"tables_json": tables})).await;
+    let query = "{ posts { records { author_record { name } fans_records { name } } }
+        users { records { posts_by_author { id } posts_by_fans { id } } } }";
+    let expected = json!({
+        "posts": {"records": [
+            {"author_record": {"name": "Ada"}, "fans_records": [{"name": "Mary"}]},
+            {"author_record": null, "fans_records": []},
+        ]},
+        "users": {"records": [
+            {"posts_by_author": [{"id": 1}], "posts_by_fans": []},
+            {"posts_by_author": [], "posts_by_fans": [{"id": 1}]},
+        ]},
+    });
+    assert_eq!(ask(&client, query).await, expected);
 }
 
 #[tokio::test]
@@ -188,9 +241,7 @@ async fn the_schema_follows_the_data() {
 #[tokio::test]
 async fn a_column_gets_the_narrowest_type_that_loses_nothing() {
     let stack = Stack::start().await;
-    let client = stack.project().await;
-    let documents = Load::empty(client.channel.clone(), Origin::Firestore);
-    Loader::new(&stack.store, None).load(&documents, Then::Switch).await.unwrap();
+    let client = stack.documents().await;
     let dictionary = Value::from_iter((0..201).map(|key| (format!("k{key}"), json!(1))));
     let columns = [
         ("Int", json!([1, null])),
@@ -292,7 +343,7 @@ async fn a_query_past_a_limit_gets_one_clear_error() {
         ("{ a {".into(), "line 1 goes wrong at its end", false),
         ("{ nothing }".into(), "Unknown field", false),
         ("query($id: Int!) { a_by_id(id: $id) { id } }".into(), "$id is required", false),
-        ("mutation { a }".into(), "not configured for mutations", false),
+        ("mutation { a }".into(), "Unknown field", false),
         ("{ a(limit: 0) { total } }".into(), "limit must be from 1", true),
         ("{ a(cursor: \"x\") { total } }".into(), "cursor is not one", true),
         ("{ b { records { a { b { text } } } } }".into(), "A result may be", true),

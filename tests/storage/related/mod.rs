@@ -2,5 +2,7 @@
 
 mod graphql;
 mod ids;
+mod mutations;
 mod nested;
 mod one_by_one;
+mod pinning;

@@ -2,7 +2,7 @@
 
 import { sleep } from "../client/connection.js";
 import { failedWith } from "../client/errors.js";
-import { poll } from "../client/feed.js";
+import { follow } from "../client/feed.js";
 import { stringify } from "../client/json.js";
 import { button, emptyState, pageHeader, searchBox } from "../ui/controls.js";
 import { div, span } from "../ui/dom.js";
@@ -16,7 +16,7 @@ import { offerUndo } from "./undo.js";
 /** @import {Editing} from "../ui/grid.js" */
 /** @import {App} from "./main.js" */
 
-/** Each poll reads every pair, so a project with many is polled less often. */
+/** Each change makes it read every pair, so a project with many is read less often. */
 const PAUSE_MS_A_PAIR = 5;
 const PAIRS_A_PAGE = 1000;
 
@@ -122,13 +122,13 @@ export function keysView(app, signal) {
   });
   const add = button("Add pair", () => rows.startRow(), { icon: "plus", kind: "primary" });
 
-  async function follow() {
+  async function check() {
     const changed = await download();
     if (changed) await rows.refresh();
     await sleep((pairs?.size ?? 0) * PAUSE_MS_A_PAIR);
     return changed;
   }
-  rows.refresh().then(() => poll(follow, live.polling));
+  rows.refresh().then(() => follow(app.project, () => ({ keys: true }), check, live.polling));
   return [
     pageHeader("Key-value pairs", div("facts", size, live.element)),
     div("toolbar", box, app.canEdit && div("actions end", add)),

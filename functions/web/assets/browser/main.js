@@ -1,4 +1,4 @@
-// The data browser: a project's tables, its key-value pairs, and the library.
+// The data browser: a project's tables, its key-value pairs, its rules, and the library.
 
 import { poll } from "../client/feed.js";
 import { parseExact } from "../client/json.js";
@@ -15,6 +15,7 @@ import {
   startShell,
   takeToken,
 } from "../ui/shell.js";
+import { accessView } from "./access.js";
 import { acceptDrops, chooseImport } from "./import.js";
 import { keysView } from "./keys.js";
 import { libraryView } from "./library.js";
@@ -59,6 +60,7 @@ async function reload(place) {
 /** @param {Place} place @param {AbortSignal} signal @returns {HTMLElement[]} */
 function view(place, signal) {
   if ("library" in place) return libraryView(app);
+  if ("access" in place) return accessView(app);
   if ("keys" in place) return keysView(app, signal);
   const table = place.table ?? app.tables[0];
   history.replaceState(null, "", linkTo(app.tables.includes(table) ? { table } : {}));
@@ -101,6 +103,8 @@ function sidebar() {
     div("nav-title", h("h2", {}, "More data")),
     navLink({ keys: "" }, "key", "Key-value pairs"),
     navLink({ library: "" }, "book", "Data library"),
+    div("nav-title", h("h2", {}, "Project")),
+    navLink({ access: "" }, "lock", "Who can use it"),
     div("nav-end", app.canEdit ? tools : badge("View only")),
   ];
 }

@@ -27,11 +27,22 @@ export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 export class Connection {
   #base;
   #token;
+  #apiKey;
 
-  /** @param {URL} base @param {Token} [token] */
-  constructor(base, token) {
+  /** @param {URL} base @param {Token} [token] @param {string} [apiKey] */
+  constructor(base, token, apiKey) {
     this.#base = base;
     this.#token = token;
+    this.#apiKey = apiKey;
+  }
+
+  /** The headers that say who is calling. @returns {Promise<{[header: string]: string}>} */
+  async credentials() {
+    const token = typeof this.#token === "function" ? await this.#token() : this.#token;
+    return {
+      ...(token && { authorization: `Bearer ${token}` }),
+      ...(this.#apiKey && { "x-api-key": this.#apiKey }),
+    };
   }
 
   /**
@@ -64,9 +75,7 @@ export class Connection {
 
   /** @param {string} method @param {Blob} [body] @returns {Promise<RequestInit>} */
   async #request(method, body) {
-    const headers = new Headers();
-    const token = typeof this.#token === "function" ? await this.#token() : this.#token;
-    if (token) headers.set("Authorization", `Bearer ${token}`);
+    const headers = new Headers(await this.credentials());
     if (method !== "GET") headers.set("X-Requested-With", "XMLHttpRequest");
     if (!body || body.size < COMPRESS_FROM_BYTES) return { method, headers, body };
 

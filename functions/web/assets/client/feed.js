@@ -1,13 +1,15 @@
-// Hears of other people's writes by polling, so that no connection stays open.
+// Hears of other people's writes: by push while a socket can be had, and by polling while it cannot.
 
-import { sleep } from "./connection.js";
 import { failedWith } from "./errors.js";
+import { stringify } from "./json.js";
 
 /** @import {Project} from "./project.js" */
 /** @import {Changes, ChangeType, Row} from "./types.js" */
 
 const BUSY_POLL_MS = 1000;
 const IDLE_POLL_MS = 5000;
+/** Push does not tell of a dataset's new version, and a socket can die in silence. */
+const LIVE_POLL_MS = 30_000;
 
 /**
  * @typedef {object} Polling
@@ -17,13 +19,41 @@ const IDLE_POLL_MS = 5000;
  * @property {number} [idleMs] The longest pause.
  */
 
+/** A pause that news can cut short. */
+class Timer {
+  isLive = false;
+  #isRung = false;
+  #wake = () => {};
+
+  ring() {
+    this.#isRung = true;
+    this.#wake();
+  }
+
+  /** @param {number} ms */
+  async wait(ms) {
+    if (!this.#isRung) {
+      await new Promise((resolve) => {
+        const timeout = setTimeout(resolve, ms);
+        this.#wake = () => resolve(clearTimeout(timeout));
+      });
+    }
+    this.#isRung = false;
+  }
+}
+
 /**
  * Calls `check` often while it reports news, seldom while it does not, and never in a hidden tab.
  * @param {() => Promise<boolean>} check @param {Polling} polling
  */
-export async function poll(check, { signal, onError, onRecovery, idleMs = IDLE_POLL_MS }) {
+export async function poll(
+  check,
+  { signal, onError, onRecovery, idleMs = IDLE_POLL_MS },
+  timer = new Timer(),
+) {
   let pause = BUSY_POLL_MS;
   let failing = false;
+  signal.addEventListener("abort", () => timer.ring());
   while (!signal.aborted) {
     try {
       pause = (await check()) ? BUSY_POLL_MS : Math.min(pause * 1.25, idleMs);
@@ -34,9 +64,38 @@ export async function poll(check, { signal, onError, onRecovery, idleMs = IDLE_P
       failing = true;
       pause = idleMs;
     }
-    do await sleep(pause);
-    while (globalThis.document?.hidden && !signal.aborted);
+    await timer.wait(timer.isLive && !failing ? LIVE_POLL_MS : pause);
+    while (globalThis.document?.hidden && !signal.aborted) await timer.wait(BUSY_POLL_MS);
   }
+}
+
+/**
+ * Polls, and after the first success subscribes too. `check` is given what was pushed since its last call.
+ * @param {Project} project @param {() => object} topic
+ * @param {(pushed: any[]) => Promise<boolean>} check @param {Polling} polling
+ */
+export function follow(project, topic, check, polling) {
+  const timer = new Timer();
+  /** @type {unknown[]} */
+  const pushed = [];
+  let isSubscribed = false;
+  const onMessage = (/** @type {unknown} */ payload) => {
+    pushed.push(payload);
+    timer.ring();
+  };
+  const onState = (/** @type {boolean} */ isLive) => {
+    timer.isLive = isLive;
+    if (!isLive) timer.ring();
+  };
+  // Without a socket, a page still sees its own write at once.
+  project.addEventListener("write", () => timer.isLive || timer.ring(), { signal: polling.signal });
+  const checkAndSubscribe = async () => {
+    const hasNews = await check(pushed.splice(0));
+    if (!isSubscribed) project.socket.subscribe({ topic, onMessage, onState }, polling.signal);
+    isSubscribed = true;
+    return hasNews;
+  };
+  return poll(checkAndSubscribe, polling, timer);
 }
 
 /**
@@ -48,14 +107,55 @@ export async function poll(check, { signal, onError, onRecovery, idleMs = IDLE_P
 export function watchTable(project, table_name, listener, polling) {
   /** @type {string | undefined} */
   let cursor;
-  return poll(async () => {
+
+  /** @param {(Changes & {after?: string})[]} pushed */
+  async function check(pushed) {
+    const news = pushed.slice(pushed.findLastIndex((message) => message.cursor === cursor) + 1);
+    if (pushed.length > 0 && news.length === 0) return false;
+    // Messages that do not go on from our cursor, or were too large to carry, only say to ask.
+    const isUnbroken = news.every(
+      ({ after }, at) => after && after === (news[at - 1]?.cursor ?? cursor),
+    );
     /** @type {Changes} */
-    const reply = await project.call("get_changes", { table_name, cursor });
+    const reply =
+      news.length > 0 && isUnbroken
+        ? joined(news)
+        : await project.call("get_changes", { table_name, cursor });
     if (reply.cursor === cursor || polling.signal.aborted) return false;
     await listener({ ...reply, reset: reply.reset || cursor === undefined });
     cursor = reply.cursor;
     return true;
-  }, polling);
+  }
+  return follow(project, () => ({ table_name, cursor }), check, polling);
+}
+
+/** @param {Changes[]} parts @returns {Changes} */
+const joined = (parts) => ({
+  changes: parts.flatMap((part) => part.changes),
+  cursor: parts[parts.length - 1].cursor,
+  reset: parts.some((part) => part.reset),
+});
+
+/**
+ * Reports a key's value at first, and then whenever it is another.
+ * @param {Project} project @param {string} key
+ * @param {(value: any) => void} onValue @param {Polling} polling
+ */
+export function watchKey(project, key, onValue, polling) {
+  /** @type {string | undefined} */
+  let known;
+
+  /** @param {{value?: unknown}[]} pushed */
+  async function check(pushed) {
+    const last = pushed.at(-1);
+    const value =
+      last && "value" in last ? last.value : await project.call("get_key_value", { key });
+    if (stringify(value) === known) return false;
+    known = stringify(value);
+    queueMicrotask(() => polling.signal.aborted || onValue(value ?? undefined));
+    return true;
+  }
+  return follow(project, () => ({ key }), check, polling);
 }
 
 /**

@@ -3,32 +3,63 @@
 import { ACTIONS } from "./actions.js";
 import { Connection, HOME } from "./connection.js";
 import { DatablockError, failedBecause, failedWith } from "./errors.js";
-import { parseExact } from "./json.js";
+import { mayBeRounded, parseExact, stringify } from "./json.js";
+import { Socket } from "./socket.js";
+import { WriteQueue } from "./writes.js";
 
-/** @import {Token} from "./connection.js" */
-/** @import {Aggregate, Aggregated, Cell, Condition, Page, Row, TableQuery} from "./types.js" */
+/** @import {Sending, Token} from "./connection.js" */
+/** @import {Aggregate, Aggregated, Cell, Condition, Page, Row, TableQuery, Write} from "./types.js" */
 
 const MAX_PAGE_ROWS = 20_000;
 
-export class Project {
+/** It has the event `write`, after each of its own. */
+export class Project extends EventTarget {
   #connection;
   #parse;
+  #writes = new WriteQueue(
+    async (writes) => (await this.#callNow("write_batch", { writes })).results,
+  );
 
   /**
-   * @param {{channelId: string, baseUrl?: string | URL, token?: Token}} options
+   * @param {{channelId: string, baseUrl?: string | URL, token?: Token, apiKey?: string}} options
    * @param {(text: string) => any} [parse] Reads each reply.
    */
-  constructor({ channelId, baseUrl = HOME, token }, parse = JSON.parse) {
+  constructor({ channelId, baseUrl = HOME, token, apiKey }, parse = JSON.parse) {
+    super();
     this.#parse = parse;
     const root = new URL(String(baseUrl).replace(/\/?$/, "/"), globalThis.location?.href);
     const base = new URL(`datablock_storage/${encodeURIComponent(channelId)}/`, root);
     this.channelId = channelId;
-    this.#connection = new Connection(base, token);
+    this.#connection = new Connection(base, token, apiKey);
+    this.socket = new Socket(() => this.#socketAddress(), parse);
   }
 
-  /** @param {string} action @param {{[name: string]: unknown}} [params] @returns {Promise<any>} */
-  async call(action, params) {
-    return this.#parse(await (await this.#send(action, params)).text());
+  /** A write waits for this page's earlier ones.
+   * @param {string} action @param {{[name: string]: unknown}} [params] @returns {Promise<any>}
+   */
+  call(action, params) {
+    const send = () => this.#callNow(action, params);
+    return ACTIONS[action]?.reads ? send() : this.#writes.add(send, action, params);
+  }
+
+  /**
+   * A write whose parameters depend on what is stored when its turn comes.
+   * @param {string} action @param {() => Promise<{[name: string]: unknown}>} params
+   */
+  callLater(action, params) {
+    return this.#writes.add(async () => this.#callNow(action, await params()));
+  }
+
+  /** Gives each write's result. @param {Write[]} writes @returns {Promise<any[]>} */
+  async writeBatch(writes) {
+    for (const write of Array.isArray(writes) ? writes : []) checkConditions(write?.if);
+    if (mayBeRounded(writes)) {
+      const msg =
+        "A number in this batch is too long for JavaScript to keep. Give a BigInt or text.";
+      throw new DatablockError(msg, "BAD_REQUEST");
+    }
+    // A copy, since the caller may change them while they wait.
+    return (await this.call("write_batch", parseExact(stringify({ writes })))).results;
   }
 
   /** The same, with a `BigInt` for a long whole number.
@@ -43,7 +74,7 @@ export class Project {
    * @param {string} action @param {{[name: string]: unknown}} [params]
    */
   async callUndoable(action, params) {
-    return (await this.#send(action, params)).headers.get("undo-point");
+    return (await this.#writes.add(() => this.#send(action, params))).headers.get("undo-point");
   }
 
   /** @param {TableQuery} query @returns {Promise<Page>} */
@@ -101,17 +132,36 @@ export class Project {
     return this.#connection.url("export_csv", { table_name }).href;
   }
 
+  /** @param {string} action @param {{[name: string]: unknown}} [params] @returns {Promise<any>} */
+  async #callNow(action, params) {
+    return this.#parse(await (await this.#send(action, params)).text());
+  }
+
   /** @param {string} action @param {{[name: string]: unknown}} [params] */
-  #send(action, params = {}) {
+  async #send(action, params = {}) {
     // The server answers an action that it does not know with an error that names it.
     const { method = "POST", reads = false, takesFile } = ACTIONS[action] ?? {};
+    /** @type {Sending} */
+    let sending = method === "GET" ? { query: params } : { json: params };
     if (takesFile) {
       const { file, ...query } = params;
-      const body = new Blob([/** @type {BlobPart} */ (file)], { type: "application/octet-stream" });
-      return this.#connection.send(method, action, { query, body, reads });
+      sending = {
+        query,
+        body: new Blob([/** @type {BlobPart} */ (file)], { type: "application/octet-stream" }),
+      };
     }
-    const sending = method === "GET" ? { query: params } : { json: params, reads };
-    return this.#connection.send(method, action, sending);
+    const response = await this.#connection.send(method, action, { ...sending, reads });
+    if (!reads) this.dispatchEvent(new Event("write"));
+    return response;
+  }
+
+  async #socketAddress() {
+    const { url, token } = await this.call("get_socket_url");
+    const credentials = await this.#connection.credentials();
+    return {
+      url,
+      credentials: { ...credentials, ...(token && { authorization: `Bearer ${token}` }) },
+    };
   }
 
   /**

@@ -49,6 +49,18 @@
 /** @typedef {"create" | "update" | "delete"} ChangeType */
 /** @typedef {{changes: {type: ChangeType, record: Row}[], cursor: string, reset: boolean}} Changes */
 
+/**
+ * One write of a batch. `if` is what the stored record must meet, where a key has the column `value`.
+ * @typedef {{if?: Condition[]} & (
+ *   | {op: "create", table_name: string, record: Fields, ids?: {[column: string]: number}}
+ *   | {op: "update", table_name: string, record: Row}
+ *   | {op: "patch", table_name: string, id: number, set?: Fields, add?: {[column: string]: number}}
+ *   | {op: "delete", table_name: string, id: number}
+ *   | {op: "set_key", key: string, value: unknown}
+ *   | {op: "increment", key: string, by?: number}
+ * )} Write
+ */
+
 /** @typedef {{name: string, published?: boolean, description?: string, datasets?: string[]}} Category */
 
 /**

@@ -1,4 +1,8 @@
-// A live class poll. Each vote is a record, and every open copy of the page hears of it.
+// A live class poll. Each vote is a record, and is pushed to every open copy of the page.
+//
+// The table's rules let visitors add votes, but not change or delete them. The demo project has that
+// already. For another, choose it under "Who can use it" in the data browser, or give set_access
+// {"tables": {"votes": {"update": "owner", "delete": "owner"}}}.
 
 import { initDatablockStorage } from "../../client.js";
 
@@ -40,3 +44,9 @@ function count(record, type = "create") {
 
 const includeEarlierVotes = true;
 storage.onRecordEvent("votes", count, (error) => say(error.msg), includeEarlierVotes);
+
+// Set the key "question" in the data browser, and every copy asks that instead.
+const usual = find("h1").textContent;
+storage.onKeyValue("question", (question) => {
+  find("h1").textContent = question ?? usual;
+});

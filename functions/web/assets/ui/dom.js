@@ -45,6 +45,7 @@ const ICONS = {
   filter: "M3 5h14M6 10h8M8.5 15h3",
   history: "M3.5 10a6.5 6.5 0 1 0 2-4.7L3.5 7M3.5 3.5V7H7M10 7v3.5l2.5 1.5",
   key: "M9 11l7.5-7.5M14 6l2 2M9 11a3.5 3.5 0 1 0 .01.01",
+  lock: "M5 9h10v8H5zM7 9V6.5a3 3 0 0 1 6 0V9M10 12v2",
   menu: "M3 5h14M3 10h14M3 15h14",
   more: "M10 4.5v.5M10 9.75v.5M10 15v.5",
   next: "M8 5l5 5-5 5",

@@ -15,7 +15,7 @@ use super::value::plain_fields;
 const PARALLEL_CALLS: usize = 16;
 
 const DOCUMENT_ID: &str = "_document_id";
-pub(super) const PATH: &str = "_path";
+pub(super) const PATH: &str = datablock_model::foreign_key::PATH;
 const CREATE_TIME: &str = "_create_time";
 const UPDATE_TIME: &str = "_update_time";
 

@@ -7,9 +7,11 @@ mod mistake;
 mod parse;
 mod print;
 mod schema;
+mod sum;
 
 pub use canonical::Canonical;
 pub use mistake::Mistake;
 pub use parse::{parse, parse_small, parse_stored, parse_tree};
 pub use print::{canonical, is_plain, number, size, string, whole_number};
 pub use schema::field_names;
+pub use sum::sum;

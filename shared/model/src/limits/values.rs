@@ -99,6 +99,43 @@ limits! {
         /// Writes a minute in each allowance, by default
         WRITES_A_MINUTE: u64 = Count(1_800) => "`RATE_LIMITED`";
     }
+    "Access" {
+        // Every request reads them, with the project's item.
+        /// A project's rules, as JSON
+        MAX_RULES_BYTES: usize = Bytes(8 * KB) => "`BAD_REQUEST`";
+        /// A project's API keys that have not expired
+        MAX_API_KEYS: usize = Count(16) => "The command refuses";
+        /// The name of an API key
+        MAX_API_KEY_NAME_BYTES: usize = Bytes(64) => "The command refuses";
+    }
+    "Batches" {
+        /// Writes in a batch, or in a GraphQL mutation
+        MAX_BATCH_WRITES: usize = Count(50) => "`BAD_REQUEST`";
+        /// Tables that they write to
+        MAX_BATCH_TABLES: usize = Count(10) => "`BAD_REQUEST`";
+        // A queue keeps each in one item.
+        /// A batch as JSON, and likewise its results
+        MAX_BATCH_BYTES: usize = Bytes(380 * KB) => "`BODY_TOO_LARGE`";
+    }
+    "Push" {
+        /// Subscriptions on one socket
+        MAX_SOCKET_SUBSCRIPTIONS: usize = Count(16) => "`MAX_SUBSCRIPTIONS_EXCEEDED`";
+        // Each change is a call to the gateway for each, out of the account's 10,000 a second.
+        /// Subscriptions to one project, and so the sockets that watch it, roughly
+        MAX_SUBSCRIPTIONS: usize = Count(1_000) => "`MAX_SUBSCRIPTIONS_EXCEEDED`, and `client.js` polls";
+        // Every delivery reads them all.
+        /// The message that starts a subscription
+        MAX_SUBSCRIPTION_BYTES: usize = Bytes(4_096) => "`BODY_TOO_LARGE`";
+        // The next four are the gateway's own.
+        /// A frame from a client
+        MAX_FRAME_BYTES: usize = Bytes(32 * KB) => "The socket closes with 1009";
+        /// A message, either way
+        MAX_MESSAGE_BYTES: usize = Bytes(128 * KB) => "From a client, the same. To one, [it is told to read](push.md#large-changes).";
+        /// The time that a socket may be idle
+        SOCKET_IDLE: Duration = Time(Duration::from_secs(10 * 60)) => "It closes with 1001";
+        /// A socket's life
+        SOCKET_LIFE: Duration = Time(Duration::from_secs(2 * 60 * 60)) => "It closes with 1001";
+    }
     "Queries" {
         // More than any table within App Lab's limits.
         /// The JSON of the columns of a [big table](big-tables.md) that one request reads whole or rewrites
@@ -184,9 +221,12 @@ limits! {
         // To suggest a name, the library compares it with every known one, letter by letter.
         /// A query that gets suggestions for a mistyped name
         MAX_BYTES_TO_SUGGEST: usize = Bytes(KB) => "The error has no suggestion";
-        // What a function has the memory for, since a schema is inferred from every cell.
-        /// A project's cells
-        MAX_GRAPHQL_PROJECT_BYTES: usize = Bytes(64 * MB) => "`TABLE_TOO_LARGE`";
+        // What a function has the memory for.
+        /// The cells of the columns that a query names
+        MAX_GRAPHQL_CELL_BYTES: usize = Bytes(64 * MB) => "`TABLE_TOO_LARGE`";
+        // What fits in one item.
+        /// A pinned schema, as JSON
+        MAX_SCHEMA_BYTES: usize = Bytes(380 * KB) => "`TABLE_TOO_LARGE`";
         // A map with more is a dictionary, whose keys are data and not fields.
         /// Keys of a map that gets a type
         MAX_MAP_FIELDS: usize = Count(200) => "It is `JSON`";

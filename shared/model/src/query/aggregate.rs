@@ -69,10 +69,20 @@ impl Aggregate {
     }
 
     pub fn compute(&self, grid: &TypedGrid, deadline: Deadline) -> Result<Aggregated> {
+        self.compute_among(grid, (0..grid.ids.len()).collect(), deadline)
+    }
+
+    /// The same of some of the grid's rows. Columns are read as a whole all the same.
+    pub fn compute_among(
+        &self,
+        grid: &TypedGrid,
+        rows: Vec<usize>,
+        deadline: Deadline,
+    ) -> Result<Aggregated> {
         let mut groups = Groups::new(self, grid)?;
         let searched = Vec::from_iter(grid.columns.keys().map(String::as_str));
-        let (tests, all) = (self.filter.tests(grid)?, (0..grid.ids.len()).collect());
-        groups.add(grid, &self.filter.rows(grid, &tests, all, &searched, deadline)?, deadline)?;
+        let tests = self.filter.tests(grid)?;
+        groups.add(grid, &self.filter.rows(grid, &tests, rows, &searched, deadline)?, deadline)?;
         groups.finish()
     }
 

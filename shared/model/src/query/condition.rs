@@ -5,16 +5,16 @@ use std::ops::Bound;
 
 use memchr::memmem::Finder;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Kind, Result, quoted};
 use crate::json::Canonical;
 use crate::typed::{Cell, Reading, Survey, Value, fold};
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Condition(pub String, pub Operator, pub Canonical);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Operator {
     #[serde(rename = "=")]
     Equal,

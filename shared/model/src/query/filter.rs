@@ -35,7 +35,7 @@ pub struct Filter {
 pub(super) type Tests<'a> = IndexMap<&'a str, Vec<Test>>;
 
 impl Filter {
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let words = self.search.split_whitespace();
         if self.conditions.len() > MAX_CONDITIONS || words.count() > MAX_SEARCH_WORDS {
             return Err(Kind::BadRequest.because(format!(
@@ -43,6 +43,16 @@ impl Filter {
             )));
         }
         limits::check_columns(self.day_first.iter())
+    }
+
+    /// Those of some rows that meet its conditions.
+    pub fn among(
+        &self,
+        grid: &TypedGrid,
+        rows: Vec<usize>,
+        deadline: Deadline,
+    ) -> Result<Vec<usize>> {
+        self.rows(grid, &self.tests(grid)?, rows, &[], deadline)
     }
 
     pub(super) fn searches(&self) -> bool {

@@ -11,7 +11,7 @@ use super::findings::{Verdict, require};
 use super::handle::Audit;
 use crate::commit::Retention;
 use crate::key_values::KeyValue;
-use crate::project::{KeySet, ProjectState, Status};
+use crate::project::{KeySet, ProjectState, SchemaItem, Status};
 use crate::schema::{Allocation, Segment, key, range};
 use crate::table::{Entry, Head, RecordItem, TableView};
 
@@ -97,6 +97,7 @@ impl Audit<'_> {
         let miscount = format!("the project counts {counted} tables, and has {found}");
         findings.note(&key, require(counted == found, miscount))?;
         findings.note(&key, self.check_keys(state.keys()).await)?;
+        findings.note(key::schema(id), self.check_schema(state).await)?;
         for head in heads {
             findings.note(key::head(id, head.name_digest), self.check_table(id, head).await)?;
         }
@@ -126,6 +127,13 @@ impl Audit<'_> {
             (is_bare && !has_undo) || erasure.is_some_and(|erasure| erasure.due_at.is_some()),
             "the project was erased and swept, and still has data",
         )
+    }
+
+    async fn check_schema(&self, state: &ProjectState) -> Result<()> {
+        let Some(pin) = state.pin else { return Ok(()) };
+        let item = self.0.db.get::<SchemaItem>(key::schema(state.channel.digest())).await?;
+        let is_named = item.is_some_and(|item| SchemaItem::new(pin.version, item.json).pin == pin);
+        require(is_named, "the pinned schema is missing, or is another")
     }
 
     async fn check_keys(&self, KeySet { generation, count }: KeySet) -> Result<()> {
@@ -185,10 +193,11 @@ async fn check_records(table: &TableView, entries: &BTreeMap<u64, Entry>) -> Res
             (Some(_), true) => {}
             (Some(_), false) => rows += 1,
             (None, true) => rows -= 1,
-            // A delete during a fold leaves one in any case.
-            (None, false) => {
-                require(head.folds.have_begun(), format_args!("tombstone {id} hides no record"))?
-            }
+            // A delete during a fold, or in a batch, leaves one in any case.
+            (None, false) => require(
+                head.folds.have_begun() || entry.revision <= head.last_batch,
+                format_args!("tombstone {id} hides no record"),
+            )?,
         }
     }
     let counted = head.rows;

@@ -47,13 +47,14 @@ impl Census {
             ) => {
                 *self.generations.entry(generation).or_default() += u32::from(kind == "block");
             }
-            ("project" | "table" | "spare" | "ledger", _) => {
+            ("project" | "table" | "spare" | "ledger" | "schema", _) => {
                 self.projects.extend(key::owner::<ChannelDigest>(key))
             }
             ("dataset" | "version", _) => self.datasets.extend(key::owner::<NameDigest>(key)),
             ("entry" | "upkeep", _) => self.datasets.extend(key.suffix().parse::<NameDigest>()),
             ("snapshot", _) => self.contents.extend(key::owner::<ContentDigest>(key)),
             ("counter" | "pending" | "queue" | "receipt", _) => {}
+            ("connection" | "cancelled" | "watcher" | "progress", _) => {}
             ("block" | "manifest" | "migrated" | "rollout" | "limits", _) => {}
             _ => return Err(Error::damaged("this release knows no such kind of item")),
         }

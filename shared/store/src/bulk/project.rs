@@ -77,7 +77,7 @@ impl Project {
             };
             // A query can miss a head whose transaction the Project item already shows.
             if heads.len() as u64 == state.table_count
-                && let Some(committed) = commit.apply(&self.store, &state).await?
+                && let Some(committed) = commit.apply_unchecked(&self.store, &state).await?
             {
                 return Ok(committed.undo_point);
             }

@@ -19,7 +19,7 @@ impl Table<'_> {
             limits::check_table_name(self.name)?;
             let table = NewTable::new(self.name, store.new_generation(), Base::Empty, Vec::new())?;
             let commit = ProjectCommit::new("create_table").replace(&lookup, Some(table));
-            if commit.apply(store, &state).await?.is_some() {
+            if commit.apply_unchecked(store, &state).await?.is_some() {
                 return Ok(());
             }
             attempts.back_off().await?;
@@ -64,7 +64,7 @@ impl Table<'_> {
                 TableView::open(store, &lookup).await?.columns().map(str::to_owned).collect();
             let empty = NewTable::new(&lookup.name, store.new_generation(), Base::Empty, columns)?;
             let commit = ProjectCommit::new("clear_table").derive(&lookup, empty);
-            if let Some(committed) = commit.apply(store, &state).await? {
+            if let Some(committed) = commit.apply_unchecked(store, &state).await? {
                 return Ok(committed.undo_point);
             }
             back_off_with_lease(self.project, &mut attempts, lookup.head.as_slice()).await?;
@@ -80,7 +80,7 @@ impl Table<'_> {
                 return Err(lookup.not_found());
             }
             let commit = ProjectCommit::new("delete_table").replace(&lookup, None);
-            if let Some(committed) = commit.apply(store, &state).await? {
+            if let Some(committed) = commit.apply_unchecked(store, &state).await? {
                 return Ok(committed.undo_point);
             }
             back_off_with_lease(self.project, &mut attempts, lookup.head.as_slice()).await?;

@@ -1,6 +1,7 @@
 //! What each column action does to a grid.
 
 use datablock_model::limits::Limits;
+use datablock_model::schema::TableSchema;
 use datablock_model::{
     ColumnBuilder, ColumnType, Conversion, Error, Grid, ID, Kind, Result, limits, quoted,
 };
@@ -80,6 +81,21 @@ impl<'a> ColumnAction<'a> {
             Self::Rename(column, _) | Self::Coerce(column, ..) | Self::Delete(column) => {
                 Ok(has_column(table, column))
             }
+        }
+    }
+
+    /// Taking away a pinned column would turn its field to null in every query.
+    pub(super) fn check_unpinned(self, pinned: Option<&TableSchema>) -> Result<()> {
+        match self {
+            Self::Rename(column, _) | Self::Delete(column)
+                if pinned.is_some_and(|it| it.columns.contains_key(column)) =>
+            {
+                Err(Kind::SchemaMismatch.because(format!(
+                    "The column {} is in this project's pinned schema. Take it out with pin_schema first.",
+                    quoted(column)
+                )))
+            }
+            _ => Ok(()),
         }
     }
 

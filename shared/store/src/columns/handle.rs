@@ -18,6 +18,7 @@ impl<'a> Table<'a> {
 }
 
 impl Columns<'_> {
+    /// It has a loop of its own, which keeps the code for rewriting out of its function's binary.
     pub async fn add(self, column: &str) -> Result<()> {
         let project = self.0.project;
         let mut attempts = project.store.db.attempts();
@@ -57,6 +58,8 @@ impl Columns<'_> {
             let (state, lookup) = self.0.look_up().await?;
             let table = TableView::open(&project.store, &lookup).await?;
             if action.changes_cells(&table)? {
+                let schema = project.store.pinned_schema(&state).await?;
+                action.check_unpinned(schema.as_ref().and_then(|it| it.get(&lookup.name)))?;
                 let rewrite = Rewrite { project, action, limits: state.limits() };
                 if let Some(committed) =
                     rewrite.attempt(&state, &lookup, &table, &mut progress).await?

@@ -4,6 +4,7 @@
 //! One [`ProjectCommit`] then points the heads at them, and keeps the old heads as an [`UndoPoint`].
 //! A [`Retention`] owns each generation that no head points to, until the sweeper deletes it.
 
+mod fit;
 mod lease;
 mod project_commit;
 mod retention;

@@ -1,7 +1,7 @@
 //! The one transaction by which tables come, go or change generation, and keys are cleared. What it
 //! replaces becomes an undo point.
 
-use datablock_dynamo::{Write, fits_transaction};
+use datablock_dynamo::{Item, Write, fits_transaction};
 use datablock_model::limits::MAX_TABLES_AT_ONCE;
 use datablock_model::time::Millis;
 use datablock_model::{ChannelDigest, Error, Kind, NameDigest, Result};
@@ -12,7 +12,7 @@ use super::undo_point::{KeptTable, UndoPoint, UndoPointId};
 use crate::project::{KeySet, ProjectState};
 use crate::schema::key;
 use crate::store::Store;
-use crate::table::{Head, NewTable, TableLookup};
+use crate::table::{Base, Edit, Head, NewTable, TableLookup};
 
 #[derive(Debug, Default)]
 pub(crate) struct ProjectCommit {
@@ -31,6 +31,8 @@ pub(crate) struct ProjectCommit {
     /// How many tables the project may have, if more than its usual limit.
     pub(crate) tables_allowed: u64,
     pub writes: Vec<Write>,
+    /// The names and columns of its new tables, where those are among its writes and so cannot be read.
+    pub(crate) metadata: Vec<Item>,
 }
 
 #[derive(Debug, Clone)]
@@ -63,11 +65,19 @@ impl ProjectCommit {
             before: lookup.head.clone(),
             after,
         });
-        self.writes.extend(metadata.flatten().map(Write::put));
+        self.metadata.extend(metadata.flatten());
         self
     }
 
-    /// The same, for a table made from the old one's contents. If that follows a dataset, the
+    /// Makes a table from its first records.
+    pub(crate) fn create(self, lookup: &TableLookup, edit: Edit) -> Result<Self> {
+        let (NewTable { head, metadata }, records) = edit.into_parts()?;
+        let blank = NewTable::new(&lookup.name, head.generation, Base::Empty, Vec::new())?;
+        let table = NewTable { head, metadata: metadata.or(blank.metadata) };
+        Ok(records.into_iter().fold(self.replace(lookup, Some(table)), Self::also))
+    }
+
+    /// The same as [`Self::replace`], for a table made from the old one's contents. If that follows a dataset, the
     /// version that was read must still be current.
     pub(crate) fn derive(mut self, lookup: &TableLookup, table: NewTable) -> Self {
         let followed = lookup.dataset.iter().filter(|_| lookup.is_following());
@@ -89,8 +99,9 @@ impl ProjectCommit {
         self
     }
 
-    /// Gives nothing if the project or a head has changed since it was read.
-    pub(crate) async fn apply(
+    /// For a commit that brings no records, or only some that an edit has checked. Any other goes
+    /// through [`Self::apply`]. Gives nothing if the project or a head has changed since it was read.
+    pub(crate) async fn apply_unchecked(
         self,
         store: &Store,
         state: &ProjectState,
@@ -132,7 +143,7 @@ impl ProjectCommit {
         writes.extend(self.release);
         let retention = undo_point.map(|point| Retention::for_undo(store, point));
         writes.extend(retention.as_ref().map(|retention| retention.put(project)).transpose()?);
-        writes.extend(self.writes);
+        writes.extend(self.metadata.into_iter().map(Write::put).chain(self.writes));
         Ok((writes, Committed { undo_point: retention.map(|retention| UndoPointId(retention.id)) }))
     }
 

@@ -34,7 +34,9 @@ async fn restore_some(
     let (records, store) = (&records[..records.len().min(RECORDS_AT_ONCE)], &table.project.store);
     let mut attempts = store.db.attempts();
     loop {
-        let view = TableView::open(store, &table.look_up().await?.1).await?;
+        let (state, lookup) = table.look_up().await?;
+        let mut view = TableView::open(store, &lookup).await?;
+        view.pinned = store.pinned_schema(&state).await?;
         if view.head.generation != generation {
             return Err(Kind::EditConflict.because("The table was replaced meanwhile."));
         }

@@ -138,7 +138,7 @@ impl Table<'_> {
             .for_each(|(id, it)| _ = by_snapshot.entry(it).or_default().insert(id));
         let snapshots = self.project.store.snapshots();
         for (snapshot, ids) in by_snapshot {
-            let rows = snapshots.records(&snapshots.get(snapshot).await?, &ids).await?;
+            let rows = snapshots.records(&snapshots.get(snapshot).await?, &ids, |_| true).await?;
             versions.extend(rows.records().map(|(id, record)| (id, (place, record))));
         }
         Ok(())

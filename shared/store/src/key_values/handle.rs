@@ -7,7 +7,7 @@ use datablock_model::{Digest, Error, Generation, Kind, Result, json, limits};
 use super::item::{KeyValue, only_over, put_absent, recount};
 use super::queue::KeyQueue;
 use super::write::{KeyWrite, Operation, Sum};
-use crate::project::{Project, ProjectState, Verb};
+use crate::project::{Project, ProjectState, Subject, Verb};
 use crate::queue::enqueue;
 use crate::schema::key;
 
@@ -27,7 +27,13 @@ impl Project {
 impl Keys<'_> {
     /// The value as JSON.
     pub async fn get(&self, key: &str) -> Result<Option<String>> {
-        Ok(self.look_up(key).await?.1.map(|pair| pair.json))
+        Ok(self.get_item(key).await?.map(|pair| pair.json))
+    }
+
+    pub(crate) async fn get_item(&self, key: &str) -> Result<Option<KeyValue>> {
+        let (state, pair) = self.look_up(key).await?;
+        self.0.rights(&state, Subject::Keys).check(Verb::Read)?;
+        Ok(pair)
     }
 
     /// `null` deletes the key.
@@ -39,7 +45,7 @@ impl Keys<'_> {
         // With nothing to go on, assume that the key exists: most do, and it saves a trip.
         if self.last_seen().is_none() && limits::check_value(json::size(&json)).is_ok() {
             let state = self.remember(self.0.state().await?);
-            if self.0.rights(&state).allows(Verb::Update)
+            if self.0.rights(&state, Subject::Keys).allows(Verb::Update)
                 && !self.must_queue(&state)
                 && self.0.failing_fast().keys().overwrite(&state, key, &json, None).await?
             {
@@ -62,7 +68,11 @@ impl Keys<'_> {
 
     async fn write_key(&self, key: &str, operation: Operation) -> Result<Sum> {
         let (state, stored) = self.look_up(key).await?;
-        let write = KeyWrite { key: key.to_owned(), operation, rights: self.0.rights(&state) };
+        let write = KeyWrite {
+            key: key.to_owned(),
+            operation,
+            rights: self.0.rights(&state, Subject::Keys),
+        };
         let new = write.apply(stored.as_ref().map(|old| old.json.as_str()))?;
         let project = self.0.failing_fast();
         let alone = project.keys();
@@ -123,9 +133,18 @@ impl Keys<'_> {
         let (item_key, write_id) =
             (key::key_value(state.key_generation, key), self.0.store.new_id());
         // An update, since the key may not have been read, and a put would lose `made_here`.
-        let update = Write::update(item_key.clone(), "SET #json = :json, #write_id = :write_id")
-            .with(":json", json)
-            .with(":write_id", write_id);
+        let set = |rest| {
+            Write::update(
+                item_key.clone(),
+                format!("SET #json = :json, #write_id = :write_id{rest}"),
+            )
+        };
+        // It leaves the Project item alone, so it must carry a mark of its own to the stream.
+        let update = match state.watched {
+            Some(project) => set(", #watched_key = :project").with(":project", project),
+            None => set(" REMOVE #watched_key"),
+        };
+        let update = update.with(":json", json).with(":write_id", write_id);
         match self.0.store.db.write(only_over(update, over)).await {
             // Resending could undo someone else's later write, so look instead.
             Err(Error { kind: Kind::OutcomeUnknown, .. }) => {

@@ -7,6 +7,7 @@ use datablock_model::{Digest, Generation, Kind, Result};
 
 use super::handle::Keys;
 use super::item::KeyValue;
+use crate::project::{Subject, Verb};
 use crate::schema::range;
 
 /// Keys, each with its value as JSON.
@@ -14,8 +15,15 @@ type Pairs = BTreeMap<String, String>;
 
 impl Keys<'_> {
     pub async fn all(&self) -> Result<Pairs> {
-        let generation = self.0.state().await?.key_generation;
+        let generation = self.readable().await?;
         Ok(by_key(self.0.store.db.list(range::key_values(generation)).await?))
+    }
+
+    /// Their generation, unless the caller may not read them.
+    pub async fn readable(&self) -> Result<Generation> {
+        let state = self.0.state().await?;
+        self.0.rights(&state, Subject::Keys).check(Verb::Read)?;
+        Ok(state.key_generation)
     }
 
     /// One page, and the cursor of the next if there may be one. Pages follow the keys' digests, so
@@ -26,7 +34,7 @@ impl Keys<'_> {
         cursor: Option<&str>,
     ) -> Result<(Pairs, Option<String>)> {
         let limit = page_size(limit)?;
-        let generation = self.0.state().await?.key_generation;
+        let generation = self.readable().await?;
         let after = cursor.map(|cursor| position(cursor, generation)).transpose()?;
         let (pairs, last) =
             self.0.store.db.page(range::key_values(generation), after, limit).await?;

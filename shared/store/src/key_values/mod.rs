@@ -3,6 +3,7 @@
 //! Overwriting a key is one conditional update. Adding or removing one also changes the count. A
 //! write that meets another joins the project's [queue](crate::queue) of key writes.
 
+mod edit;
 mod handle;
 mod item;
 mod list;
@@ -10,4 +11,7 @@ mod populate;
 mod queue;
 mod write;
 
+pub(crate) use edit::KeyEdit;
 pub(crate) use item::KeyValue;
+pub(crate) use queue::divert_keys;
+pub(crate) use write::{KeyWrite, Operation};

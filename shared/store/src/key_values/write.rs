@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use crate::project::{Rights, Verb};
 
 /// An increment's sum, as JSON.
-pub(super) type Sum = Option<String>;
+pub(crate) type Sum = Option<String>;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct KeyWrite {
+pub(crate) struct KeyWrite {
     pub key: String,
     pub operation: Operation,
     /// What its sender may do. They travel with the write, since only the queue's leader finds out
@@ -19,7 +19,7 @@ pub(super) struct KeyWrite {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Operation {
+pub(crate) enum Operation {
     /// To this JSON.
     Set(String),
     /// By this number. It is text, since DynamoDB's numbers have a smaller range.
@@ -41,7 +41,9 @@ impl KeyWrite {
             Operation::Increment(by) => {
                 // An increment's answer reveals the value.
                 self.rights.check(Verb::Read)?;
-                self.sum(old.unwrap_or("0"), by)?
+                json::sum(old.unwrap_or("0"), by).map_err(|why| {
+                    Kind::BadRequest.because(format!("The value of {} {why}.", quoted(&self.key)))
+                })?
             }
         };
         if old.is_none() {
@@ -58,27 +60,5 @@ impl KeyWrite {
     /// What the sender needs to be told of the new value.
     pub(super) fn answer(&self, new: Option<String>) -> Sum {
         new.filter(|_| matches!(self.operation, Operation::Increment(_)))
-    }
-
-    /// Whole numbers are added exactly. A sum that would round a whole number is refused.
-    fn sum(&self, old: &str, by: &str) -> Result<String> {
-        let refusal =
-            |why| Kind::BadRequest.because(format!("The value of {} {why}.", quoted(&self.key)));
-        let whole = |text: &str| text.parse::<i128>().ok();
-        if let Some((old, by)) = whole(old).zip(whole(by)) {
-            return json::whole_number(old + by)
-                .ok_or_else(|| refusal("would be too long to keep every digit"));
-        }
-        if [old, by]
-            .into_iter()
-            .filter_map(whole)
-            .any(|it| it.unsigned_abs() >= 1 << f64::MANTISSA_DIGITS)
-        {
-            return Err(refusal("cannot take that increment without losing digits"));
-        }
-        let sum = old.parse::<f64>().ok().zip(by.parse::<f64>().ok()).map(|(old, by)| old + by);
-        sum.filter(|sum| sum.is_finite())
-            .map(json::number)
-            .ok_or_else(|| refusal("is not a number, or the sum is too large"))
     }
 }

@@ -202,7 +202,7 @@ impl ProjectLoad<'_> {
         Ok(match self.stored.state {
             None => put.only_if_absent(),
             Some(_) => old
-                .guard_limits(old.guard_rules(put))
+                .guard_limits(old.guard_access(put))
                 .only_if_equal("version", old.version)
                 .only_if_equal("status", old.status)
                 .only_if_equal("backend", old.backend)

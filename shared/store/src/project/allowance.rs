@@ -1,5 +1,5 @@
-//! The allowances of the rate limit: one each for a project's owner, its viewers, and its visitors at
-//! each address.
+//! The allowances of the rate limit: one each for a project's owner, its viewers, each user, each API
+//! key, and the other visitors at each address.
 
 use std::net::{IpAddr, Ipv6Addr};
 use std::time::Duration;
@@ -7,7 +7,9 @@ use std::time::Duration;
 use datablock_model::limits::{READS_A_MINUTE, WRITES_A_MINUTE};
 use datablock_model::time::{Millis, SECOND};
 use datablock_model::{ChannelDigest, Digest, Kind, Result};
+use serde::{Deserialize, Serialize};
 
+use super::identity::Identity;
 use super::state::ProjectState;
 
 /// Each of these costs about as much as a small read, and counts as one more.
@@ -28,16 +30,30 @@ pub struct RateLimits {
     pub writes: u64,
 }
 
+/// Where a project's visitor is. An address is not stored as it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Site(Digest);
+
+/// What decides a request's allowance, besides who its caller proves to be.
+#[derive(Debug, Clone, Copy)]
+pub struct Metering {
+    pub limits: RateLimits,
+    pub site: Site,
+    pub is_write: bool,
+}
+
 /// Whose allowance a request draws on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Spender {
+enum Spender {
     Owner,
     Viewer,
-    Visitors(IpAddr),
+    User(Digest),
+    ApiKey(Digest),
+    Visitors(Digest),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Allowance {
+pub(super) struct Allowance {
     spender: Spender,
     is_for_writes: bool,
     pub(super) limit: u64,
@@ -49,14 +65,45 @@ pub struct Usage {
     pub bytes_sent: usize,
     pub read_units: f64,
     pub processor_time: Duration,
+    /// A batch counts as that many requests.
+    pub writes: usize,
 }
 
 impl RateLimits {
     pub const NONE: Self = Self { reads: 0, writes: 0 };
+}
 
-    pub fn allowance(self, spender: Spender, is_for_writes: bool) -> Option<Allowance> {
-        let limit = if is_for_writes { self.writes } else { self.reads };
-        (limit > 0).then_some(Allowance { spender, is_for_writes, limit })
+impl Site {
+    pub fn new(project: ChannelDigest, address: IpAddr) -> Self {
+        let site = match address.to_canonical() {
+            IpAddr::V6(address) => {
+                Ipv6Addr::from_bits(address.to_bits() & !(u128::MAX >> IPV6_SITE_BITS)).into()
+            }
+            v4 => v4,
+        };
+        Self(Digest::of(format!("{project} {site}")))
+    }
+}
+
+impl Metering {
+    pub(super) fn allowance(
+        self,
+        caller: &Identity,
+        state: &ProjectState,
+        now: Millis,
+    ) -> Option<Allowance> {
+        // A key that is made up must not buy a fresh allowance.
+        let key = caller.api_key.filter(|key| state.accepts_key(Some(*key), now));
+        let spender = match (&caller.user, key) {
+            _ if caller.is_owner => Spender::Owner,
+            // A teacher who uses the app is a visitor, but may sit at the class's address.
+            _ if caller.is_viewer => Spender::Viewer,
+            (Some(user), _) => Spender::User(Digest::of(format!("{} {}", state.channel, user.id))),
+            (None, Some(key)) => Spender::ApiKey(key),
+            (None, None) => Spender::Visitors(self.site.0),
+        };
+        let limit = if self.is_write { self.limits.writes } else { self.limits.reads };
+        (limit > 0).then_some(Allowance { spender, is_for_writes: self.is_write, limit })
     }
 }
 
@@ -68,8 +115,8 @@ impl Default for RateLimits {
 }
 
 impl Allowance {
-    pub(crate) fn check(self, state: &ProjectState, now: Millis) -> Result<()> {
-        let names = [self.group(), self.name(state.channel.digest())];
+    pub(super) fn check(self, state: &ProjectState, now: Millis) -> Result<()> {
+        let names = [self.group(), self.name()];
         let until = names.iter().filter_map(|name| state.throttled.get(name)).max();
         let Some(until) = until.filter(|&&until| until > now) else { return Ok(()) };
         let seconds = (until - now).div_ceil(SECOND);
@@ -86,21 +133,21 @@ impl Allowance {
         let who = match self.spender {
             Spender::Owner => "owner",
             Spender::Viewer => "viewer",
+            Spender::User(_) => "user",
+            Spender::ApiKey(_) => "key",
             Spender::Visitors(_) => "visitor",
         };
         format!("{who}_{}", if self.is_for_writes { "writes" } else { "reads" })
     }
 
-    /// The name of its own counter and mark. An address is not stored as it is.
-    pub(super) fn name(self, project: ChannelDigest) -> String {
-        let Spender::Visitors(address) = self.spender else { return self.group() };
-        let site = match address.to_canonical() {
-            IpAddr::V6(address) => {
-                Ipv6Addr::from_bits(address.to_bits() & !(u128::MAX >> IPV6_SITE_BITS)).into()
+    /// The name of its own counter and mark.
+    pub(super) fn name(self) -> String {
+        match self.spender {
+            Spender::Owner | Spender::Viewer => self.group(),
+            Spender::User(who) | Spender::ApiKey(who) | Spender::Visitors(who) => {
+                format!("{}_{:016x}", self.group(), who.number())
             }
-            v4 => v4,
-        };
-        format!("{}_{:016x}", self.group(), Digest::of(format!("{project} {site}")).number())
+        }
     }
 
     /// How many requests this one counts as.
@@ -108,6 +155,7 @@ impl Allowance {
         let reads = usage.bytes_sent as f64 / BYTES_A_READ
             + usage.read_units / UNITS_A_READ
             + usage.processor_time.div_duration_f64(PROCESSOR_TIME_A_READ);
-        1 + (if self.is_for_writes { reads / READS_A_WRITE } else { reads }) as u64
+        usage.writes.max(1) as u64
+            + (if self.is_for_writes { reads / READS_A_WRITE } else { reads }) as u64
     }
 }

@@ -1,15 +1,16 @@
 //! The handle through which a caller reaches a project, and the checks that let them in.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use datablock_dynamo::{Found, Key, Write};
 use datablock_model::limits::{Limits, Overrides};
-use datablock_model::{Channel, ChannelDigest, Error, Kind, Result};
+use datablock_model::{Channel, ChannelDigest, Error, Result};
 
-use super::allowance::Allowance;
-use super::rules::{PermissionChanges, Rights, Rules, Verb, Visitor};
-use super::state::{Backend, ProjectState, Status, project_not_found};
+use super::allowance::{Allowance, Metering};
+use super::identity::Identity;
+use super::rights::{Rights, Subject, check_graphql};
+use super::rules::Verb;
+use super::state::{ProjectState, Status, project_not_found};
 use crate::schema::key;
 use crate::store::Store;
 
@@ -21,19 +22,30 @@ pub struct Project {
     /// The digest of its channel id.
     pub id: ChannelDigest,
     access: Access,
-    /// Set for a caller to whom the project's rules apply.
-    visitor: Option<Visitor>,
+    pub(crate) caller: Identity,
+    intent: Intent,
     /// Its channel, if this caller's first use of it may register it.
     to_register: Option<Channel>,
-    is_admitted: Arc<AtomicBool>,
+    /// Set once the caller is let in, with the allowance that they draw on, if any.
+    admission: Arc<OnceLock<Option<Allowance>>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 enum Access {
-    /// Only while the project is live and on this backend, and within the allowance if there is one.
-    User(Option<Allowance>),
+    /// Only while the project is live and on this backend, and within the rate limit if there is one.
+    User(Option<Metering>),
     /// Also while it is suspended or still on Firebase.
     Operator,
+}
+
+/// What a request is for. One that could do nothing of the kind is refused before all else.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Intent {
+    Read,
+    Write,
+    Graphql,
+    /// Nothing yet, as when a socket opens.
+    Connect,
 }
 
 impl Store {
@@ -51,27 +63,34 @@ impl Store {
             store: self.clone(),
             id,
             access: Access::Operator,
-            visitor: None,
+            caller: Identity::owner(),
+            intent: Intent::Connect,
             to_register: None,
-            is_admitted: Arc::default(),
+            admission: Arc::default(),
         }
     }
 }
 
 impl Project {
-    /// The same project, refused while this allowance is used up.
-    pub fn limited_to(self, allowance: Allowance) -> Self {
-        Self { access: Access::User(Some(allowance)), ..self }
+    /// The same project, refused while its caller's allowance is used up.
+    pub fn metered(self, metering: Metering) -> Self {
+        Self { access: Access::User(Some(metering)), ..self }
     }
 
-    /// The same project, as far as its rules allow.
-    pub fn visited_by(self, visitor: Visitor) -> Self {
-        Self { visitor: Some(visitor), ..self }
+    /// The same project, as far as its rules allow this caller.
+    pub fn used_by(self, caller: Identity, intent: Intent) -> Self {
+        Self { caller, intent, ..self }
     }
 
     /// Whether a read of the project has let this caller in.
     pub fn is_admitted(&self) -> bool {
-        self.is_admitted.load(Ordering::Relaxed)
+        self.admission.get().is_some()
+    }
+
+    /// Whether the caller sent an API key that is valid here.
+    pub async fn accepts_key(&self) -> Result<bool> {
+        let state = self.store.projects().state(self.id).await?;
+        Ok(state.is_some_and(|it| it.accepts_key(self.caller.api_key, self.store.now())))
     }
 
     pub async fn state(&self) -> Result<ProjectState> {
@@ -89,20 +108,6 @@ impl Project {
         }
         let state = self.admit(found.take(&self.key())?)?;
         Ok((state, found))
-    }
-
-    /// Changes the rules that are named, and gives all of them as they then are.
-    pub async fn set_rules(&self, changes: &PermissionChanges) -> Result<Rules> {
-        let mut attempts = self.store.db.attempts();
-        loop {
-            let state = self.state().await?;
-            let rules = state.rules().with(changes);
-            let update = state.update("SET #rules = :rules").with(":rules", &rules);
-            if self.store.db.write(state.guard_rules(update)).await? {
-                return Ok(rules);
-            }
-            attempts.back_off().await?;
-        }
     }
 
     /// Changes the limits that are given, and gives all of them as they then are. Lowering one
@@ -130,8 +135,12 @@ impl Project {
         key::project(self.id)
     }
 
-    pub(crate) fn rights(&self, state: &ProjectState) -> Rights {
-        self.visitor.map(|visitor| state.rules().rights_of(visitor)).unwrap_or_default()
+    pub(crate) fn rights(&self, state: &ProjectState, subject: Subject) -> Rights {
+        Rights::of(&self.caller, state, subject, self.store.now())
+    }
+
+    pub(super) fn allowance(&self) -> Option<Allowance> {
+        *self.admission.get()?
     }
 
     /// The same project, for a write's first try. If another write is under way, the try fails at
@@ -142,36 +151,40 @@ impl Project {
         project
     }
 
-    /// Turns away a reader who may not read, and a writer who may not write at all. Which verb a
-    /// write needs can depend on what is stored, so each write checks its own too.
+    /// Turns away a reader who may read nothing, and a writer who may write nothing. Whatever is then
+    /// opened checks its own rule.
     fn check_entry(&self, state: &ProjectState) -> Result<()> {
-        let rights = self.rights(state);
-        match self.visitor {
-            Some(Visitor { is_writing: false, .. }) => rights.check(Verb::Read),
-            _ if rights.allows(Verb::Create) || rights.allows(Verb::Delete) => Ok(()),
-            _ => rights.check(Verb::Update),
+        let verbs: &[Verb] = match self.intent {
+            Intent::Read => &[Verb::Read],
+            Intent::Write => &[Verb::Update, Verb::Create, Verb::Delete],
+            Intent::Graphql => return check_graphql(&self.caller, state, self.store.now()),
+            Intent::Connect => return Ok(()),
+        };
+        let rules = state.rules();
+        let tables = rules.tables.iter().map(|(name, _)| Subject::Table(name));
+        let mut subjects = [Subject::Default, Subject::Keys].into_iter().chain(tables);
+        let allows = |rights: Rights| verbs.iter().any(|verb| rights.allows(*verb));
+        match subjects.any(|subject| allows(self.rights(state, subject))) {
+            true => Ok(()),
+            false => Err(self.rights(state, Subject::Default).refusal(verbs[0], "its data")),
         }
     }
 
     fn admit(&self, state: Option<ProjectState>) -> Result<ProjectState> {
         let state =
             state.filter(|state| state.status != Status::Erased).ok_or_else(project_not_found)?;
-        if let Access::User(allowance) = self.access {
-            if state.backend == Backend::Firebase {
-                return Err(
-                    Kind::ProjectOnFirebase.because("This project keeps its data on Firebase.")
-                );
-            }
-            if state.status == Status::Suspended {
-                return Err(Kind::ProjectSuspended.because("This project's data is suspended."));
-            }
+        let mut allowance = None;
+        if let Access::User(metering) = self.access {
+            state.check_live()?;
             // A request that was let in may read again, and must not be refused halfway.
             if !self.is_admitted() {
                 self.check_entry(&state)?;
-                allowance.map_or(Ok(()), |allowance| allowance.check(&state, self.store.now()))?;
+                let now = self.store.now();
+                allowance = metering.and_then(|it| it.allowance(&self.caller, &state, now));
+                allowance.map_or(Ok(()), |allowance| allowance.check(&state, now))?;
             }
         }
-        self.is_admitted.store(true, Ordering::Relaxed);
+        self.admission.get_or_init(|| allowance);
         Ok(state)
     }
 }

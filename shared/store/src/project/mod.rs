@@ -1,16 +1,24 @@
 //! A project: the item that every request reads first, and who may reach its data.
 
 mod allowance;
+mod api_key;
 mod handle;
+mod identity;
+mod pinned;
 mod rate_limit;
 mod registry;
+mod rights;
 mod rollout;
 mod rules;
 mod state;
 
-pub use allowance::{Allowance, RateLimits, Spender, Usage};
-pub use handle::Project;
-pub use rules::{PermissionChanges, Rules, Visitor};
-pub(crate) use rules::{Rights, Verb};
-pub(crate) use state::KeySet;
+pub use allowance::{Metering, RateLimits, Site, Usage};
+pub use api_key::ApiKey;
+pub use handle::{Intent, Project};
+pub use identity::{Identity, User};
+pub(crate) use pinned::SchemaItem;
+pub(crate) use rights::{Rights, RowFilter, Subject, check_graphql};
+pub(crate) use rules::Verb;
+pub use rules::{Exceptions, Permissions, RuleChanges, Rules, Who};
 pub use state::{Backend, Origin, ProjectState, Status};
+pub(crate) use state::{KeySet, project_not_found};

@@ -21,8 +21,8 @@ const SAMPLES: u64 = 60;
 /// What a request weighs beyond this is counted by the hour, which such a burst cannot fill.
 const MAX_WEIGHT_A_MINUTE: u64 = 60;
 
-/// Once this many addresses are refused, all are. That bounds the marks, and what a crowd can cost.
-const MAX_REFUSED_ADDRESSES: usize = 16;
+/// Once this many addresses, or users, are refused, all are. That bounds the marks, and what a crowd can cost.
+const MAX_REFUSED_SPENDERS: usize = 16;
 
 /// A request that used up its own time must still be counted.
 const TIME_TO_COUNT: Duration = Duration::from_secs(2);
@@ -34,7 +34,8 @@ struct Counter {
 
 impl Project {
     /// A failure to count is ignored, since the request has been served.
-    pub async fn count_request(&self, allowance: Allowance, usage: Usage) {
+    pub async fn count_request(&self, usage: Usage) {
+        let Some(allowance) = self.allowance() else { return };
         let (db, weight) = (self.store.db.ending_late(TIME_TO_COUNT), allowance.weight(usage));
         let this_minute = weight.min(MAX_WEIGHT_A_MINUTE);
         for (window, weight) in [(MINUTE, this_minute), (HOUR, weight - this_minute)] {
@@ -59,7 +60,7 @@ impl Project {
         }
         let number = self.store.now() / window;
         let until = (number + 1) * window;
-        let key = key::counter(self.id, number, &allowance.name(self.id));
+        let key = key::counter(self.id, number, &allowance.name());
         let add = Write::update(key, "SET #expires = :expires, #format = :format ADD #count :step")
             .with(":expires", until / SECOND)
             .with(":format", FORMAT)
@@ -69,11 +70,11 @@ impl Project {
     }
 
     async fn refuse(&self, db: &Db, allowance: Allowance, until: Millis) {
-        let Some(state) = self.mark(db, &allowance.name(self.id), until).await else { return };
+        let Some(state) = self.mark(db, &allowance.name(), until).await else { return };
         let (now, group) = (self.store.now(), allowance.group());
         let (live, ended): (Vec<_>, Vec<_>) =
             state.throttled.iter().partition(|(_, until)| **until > now);
-        if live.iter().filter(|(name, _)| name.starts_with(&group)).count() >= MAX_REFUSED_ADDRESSES
+        if live.iter().filter(|(name, _)| name.starts_with(&group)).count() >= MAX_REFUSED_SPENDERS
         {
             self.mark(db, &group, (now + 1).next_multiple_of(MINUTE)).await;
         }

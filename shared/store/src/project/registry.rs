@@ -84,7 +84,8 @@ impl Registry<'_> {
         {
             return Ok(());
         }
-        let expression = "SET #status = :erased, #table_count = :zero, #key_count = :zero, #due = :due, #due_at = :now";
+        let expression = "SET #status = :erased, #table_count = :zero, #key_count = :zero, #due = :due, #due_at = :now \
+            REMOVE #rules, #api_keys, #pin";
         let erase = unless_erased(channel.digest(), expression)
             .with(":zero", 0)
             .with(":due", Due::Sweep.attribute(&key))

@@ -1,38 +1,68 @@
 //! Who may do what with a project's data. Its owner may always do everything, and a viewer read
 //! everything, so the rules are about everyone else.
 
-use datablock_model::{Kind, Result};
-use indexmap::IndexSet;
-use schemars::JsonSchema;
+use std::borrow::Cow;
+use std::fmt;
+
+use datablock_model::limits::MAX_RULES_BYTES;
+use datablock_model::{Error, Kind, Result, limits, quoted};
+use indexmap::{IndexMap, IndexSet};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use crate::schema::UnknownFields;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Rules {
-    /// For every table, and for the keys.
-    pub default: Permissions,
+    pub default: Permissions<Who>,
+    /// A list, since DynamoDB's maps cannot hold every name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<(String, Exceptions)>,
+    #[serde(default, skip_serializing_if = "Exceptions::is_empty")]
+    pub keys: Exceptions,
+    /// Only the owner, unless it is set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    graphql: Option<Who>,
     #[serde(flatten)]
-    #[schemars(skip)]
     unknown: UnknownFields,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Permissions {
-    pub read: Who,
-    pub create: Who,
-    pub update: Who,
-    pub delete: Who,
+#[schemars(rename = "Permissions")]
+pub struct Permissions<T> {
+    pub read: T,
+    pub create: T,
+    pub update: T,
+    pub delete: T,
 }
 
-/// A verb that is left out keeps its rule, so that no call opens more than it names.
+/// Who may do some of the verbs.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Exceptions {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    read: Option<Who>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    create: Option<Who>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    update: Option<Who>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    delete: Option<Who>,
+}
+
+/// Whatever is left out keeps its rule, so that no call opens more than it names. An unknown
+/// parameter is refused, since ignoring it could leave open what it was meant to close.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct PermissionChanges {
-    read: Option<Who>,
-    create: Option<Who>,
-    update: Option<Who>,
-    delete: Option<Who>,
+pub struct RuleChanges {
+    /// Who may `read`, `create`, `update` and `delete`, where a table or the keys do not say.
+    default: Option<Exceptions>,
+    /// The same by table. `default` makes a verb follow the default again.
+    tables: Option<IndexMap<String, Exceptions>>,
+    /// The same for the keys.
+    keys: Option<Exceptions>,
+    /// Who may use GraphQL, and so see every table's shape. Opening it pins the schema.
+    graphql: Option<Who>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -42,15 +72,21 @@ pub enum Who {
     AnyOf(Vec<Party>),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
 pub enum Party {
     Anyone,
+    ApiKey,
+    User,
+    Group(String),
+    /// The user whose id is in this column of the record.
+    Column(String),
     Owner,
+    /// A mistake, or a party of a newer release. It holds for nobody.
+    Other(String),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verb {
     Read,
     Create,
@@ -58,86 +94,181 @@ pub(crate) enum Verb {
     Delete,
 }
 
-/// A caller who is neither the owner nor a viewer, and so may do only what the rules allow.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Visitor {
-    pub is_writing: bool,
-    /// Whether they sent a valid token, though not one that counts here.
-    pub has_credentials: bool,
-}
-
-/// What one caller may do in one project. This alone decides, for every route.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Rights {
-    denied: Vec<Verb>,
-    has_credentials: bool,
-}
+/// In a change, it takes an exception away.
+const INHERIT: &str = "default";
 
 impl Rules {
     pub fn all(party: Party) -> Self {
-        let [read, create, update, delete] = [party; 4].map(Who::One);
-        Self { default: Permissions { read, create, update, delete }, unknown: Default::default() }
+        Self {
+            default: Permissions::from_fn(|_| Who::One(party.clone())),
+            tables: Vec::new(),
+            keys: Exceptions::default(),
+            graphql: None,
+            unknown: UnknownFields::default(),
+        }
     }
 
-    pub(super) fn with(self, changes: &PermissionChanges) -> Self {
-        let Permissions { read, create, update, delete } = self.default;
-        let default = Permissions {
-            read: changes.read.as_ref().map_or(read, Who::distinct),
-            create: changes.create.as_ref().map_or(create, Who::distinct),
-            update: changes.update.as_ref().map_or(update, Who::distinct),
-            delete: changes.delete.as_ref().map_or(delete, Who::distinct),
-        };
-        Self { default, ..self }
+    pub fn graphql(&self) -> Who {
+        self.graphql.clone().unwrap_or(Who::One(Party::Owner))
     }
 
-    pub(super) fn rights_of(self, Visitor { has_credentials, .. }: Visitor) -> Rights {
-        let Permissions { read, create, update, delete } = self.default;
-        let rules = [
-            (Verb::Read, read),
-            (Verb::Create, create),
-            (Verb::Update, update),
-            (Verb::Delete, delete),
-        ];
-        let denied = rules.into_iter().filter(|(_, who)| !who.is_anyone()).map(|(verb, _)| verb);
-        Rights { denied: denied.collect(), has_credentials }
+    pub(crate) fn opens_graphql(&self) -> bool {
+        self.graphql().parties().iter().any(|party| *party != Party::Owner)
+    }
+
+    pub(crate) fn with(mut self, changes: &RuleChanges) -> Result<Self> {
+        if let Some(changes) = &changes.default {
+            let who = |verb| changes.get(verb).map(|who| who.checked(true)).transpose();
+            for verb in Verb::ALL {
+                if let Some(who) = who(verb).map_err(|error| error.at("default"))? {
+                    *self.default.get_mut(verb) = who;
+                }
+            }
+        }
+        let mut tables: IndexMap<String, Exceptions> = self.tables.into_iter().collect();
+        for (name, changes) in changes.tables.iter().flatten() {
+            limits::check_table_name(name)?;
+            let changed = tables.entry(name.clone()).or_default().change(changes, true);
+            changed.map_err(|error| error.at(format_args!("The table {}", quoted(name))))?;
+        }
+        self.tables = tables.into_iter().filter(|(_, it)| !it.is_empty()).collect();
+        if let Some(changes) = &changes.keys {
+            self.keys.change(changes, false).map_err(|error| error.at("keys"))?;
+        }
+        if let Some(who) = &changes.graphql {
+            self.graphql = Some(who.checked(false).map_err(|error| error.at("graphql"))?);
+        }
+        match serde_json::to_string(&self).map_err(Error::internal)?.len() {
+            ..=MAX_RULES_BYTES => Ok(self),
+            bytes => Err(Kind::BadRequest.because(format!(
+                "A project's rules may be {MAX_RULES_BYTES} bytes, and these would be {bytes}. \
+                 Put what most tables share in default."
+            ))),
+        }
+    }
+}
+
+impl Verb {
+    pub(super) const ALL: [Self; 4] = [Self::Read, Self::Create, Self::Update, Self::Delete];
+}
+
+impl<T> Permissions<T> {
+    pub(super) fn from_fn(of: impl Fn(Verb) -> T) -> Self {
+        let [read, create, update, delete] = Verb::ALL.map(of);
+        Self { read, create, update, delete }
+    }
+
+    pub(super) fn get(&self, verb: Verb) -> &T {
+        [&self.read, &self.create, &self.update, &self.delete][verb as usize]
+    }
+
+    fn get_mut(&mut self, verb: Verb) -> &mut T {
+        match verb {
+            Verb::Read => &mut self.read,
+            Verb::Create => &mut self.create,
+            Verb::Update => &mut self.update,
+            Verb::Delete => &mut self.delete,
+        }
+    }
+}
+
+impl Exceptions {
+    pub(super) fn get(&self, verb: Verb) -> Option<&Who> {
+        [&self.read, &self.create, &self.update, &self.delete][verb as usize].as_ref()
+    }
+
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    fn change(&mut self, changes: &Self, has_columns: bool) -> Result<()> {
+        let rules = [&mut self.read, &mut self.create, &mut self.update, &mut self.delete];
+        for (rule, verb) in rules.into_iter().zip(Verb::ALL) {
+            match changes.get(verb) {
+                Some(Who::One(Party::Other(word))) if word == INHERIT => *rule = None,
+                Some(who) => *rule = Some(who.checked(has_columns)?),
+                None => {}
+            }
+        }
+        Ok(())
     }
 }
 
 impl Who {
-    /// Every request reads the rules, so repeats must not make them large.
-    fn distinct(&self) -> Self {
+    pub(super) fn parties(&self) -> &[Party] {
         match self {
-            Self::One(party) => Self::One(*party),
-            Self::AnyOf(parties) => {
-                Self::AnyOf(IndexSet::<Party>::from_iter(parties.clone()).into_iter().collect())
-            }
+            Self::One(party) => std::slice::from_ref(party),
+            Self::AnyOf(parties) => parties,
         }
     }
 
-    fn is_anyone(&self) -> bool {
-        match self {
-            Self::One(party) => *party == Party::Anyone,
-            Self::AnyOf(parties) => parties.contains(&Party::Anyone),
+    /// Without repeats, unless one of its parties makes no sense.
+    fn checked(&self, has_columns: bool) -> Result<Self> {
+        for party in self.parties() {
+            let why = match party {
+                Party::Other(_) => {
+                    "is not one of anyone, api_key, user, group:NAME, column:NAME and owner"
+                }
+                Party::Column(_) if !has_columns => "names a column, and only a table has those",
+                Party::Column(name) if name == datablock_model::ID => "cannot hold a user's id",
+                _ => continue,
+            };
+            return Err(Kind::BadRequest.because(format!("{} {why}.", quoted(&party.to_string()))));
+        }
+        Ok(match self {
+            Self::One(_) => self.clone(),
+            Self::AnyOf(all) => {
+                Self::AnyOf(IndexSet::<&Party>::from_iter(all).into_iter().cloned().collect())
+            }
+        })
+    }
+}
+
+impl From<String> for Party {
+    fn from(text: String) -> Self {
+        // A space after the colon is a slip, which would otherwise shut everyone out in silence.
+        let named = text.split_once(':').filter(|(_, name)| name.starts_with(|it| it != ' '));
+        match (text.as_str(), named) {
+            ("anyone", _) => Self::Anyone,
+            ("api_key", _) => Self::ApiKey,
+            ("user", _) => Self::User,
+            ("owner", _) => Self::Owner,
+            (_, Some(("group", name))) => Self::Group(name.to_owned()),
+            (_, Some(("column", name))) => Self::Column(name.to_owned()),
+            _ => Self::Other(text),
         }
     }
 }
 
-impl Rights {
-    pub(crate) fn allows(&self, verb: Verb) -> bool {
-        !self.denied.contains(&verb)
+impl fmt::Display for Party {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Anyone => out.write_str("anyone"),
+            Self::ApiKey => out.write_str("api_key"),
+            Self::User => out.write_str("user"),
+            Self::Group(name) => write!(out, "group:{name}"),
+            Self::Column(name) => write!(out, "column:{name}"),
+            Self::Owner => out.write_str("owner"),
+            Self::Other(text) => out.write_str(text),
+        }
+    }
+}
+
+impl From<Party> for String {
+    fn from(party: Party) -> Self {
+        party.to_string()
+    }
+}
+
+impl JsonSchema for Party {
+    fn schema_name() -> Cow<'static, str> {
+        "Party".into()
     }
 
-    pub(crate) fn check(&self, verb: Verb) -> Result<()> {
-        let action = match verb {
-            _ if self.allows(verb) => return Ok(()),
-            Verb::Read => "read",
-            Verb::Create => "add to",
-            Verb::Update => "change",
-            Verb::Delete => "delete",
-        };
-        let kind = if self.has_credentials { Kind::Forbidden } else { Kind::Unauthorized };
-        Err(kind.because(format!(
-            "Only this project's owner may {action} its data. They can open it with set_access."
-        )))
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "type": "string",
+            "description": "`anyone`, `api_key`, `user`, `group:NAME`, `column:NAME` or `owner`.",
+        })
     }
 }

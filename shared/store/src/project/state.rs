@@ -1,12 +1,14 @@
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use datablock_dynamo::{Key, Write};
 use datablock_model::limits::{Limits, Overrides};
 use datablock_model::time::Millis;
-use datablock_model::{Channel, Error, Generation, Kind};
+use datablock_model::{Channel, ChannelDigest, Digest, Error, Generation, Kind, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::api_key::ApiKey;
 use super::rules::{Party, Rules};
 use crate::schema::{Allocation, UnknownFields, key};
 use crate::store::Store;
@@ -22,6 +24,14 @@ pub struct ProjectState {
     /// Unless they were set, [`ProjectState::rules`] goes by the origin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rules: Option<Rules>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub api_keys: Vec<ApiKey>,
+    /// Which schema it is held to, if one is pinned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) pin: Option<Pin>,
+    /// The [mark](crate::push) that it has while anyone subscribes to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) watched: Option<ChannelDigest>,
     /// The limits that were set for it. The others go by the origin.
     #[serde(rename = "limits", skip_serializing_if = "Option::is_none")]
     pub(crate) overrides: Option<Overrides>,
@@ -65,6 +75,13 @@ pub enum Origin {
     Firestore,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Pin {
+    /// The project's version when it was pinned.
+    pub version: u64,
+    pub digest: Digest,
+}
+
 /// One generation of a project's keys.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KeySet {
@@ -86,6 +103,9 @@ impl ProjectState {
             status: Status::Live,
             origin: None,
             rules: None,
+            api_keys: Vec::new(),
+            pin: None,
+            watched: None,
             overrides: None,
             created_at: store.now(),
             version: 0,
@@ -101,17 +121,37 @@ impl ProjectState {
 
     /// App Lab's apps need their visitors. A database from Firestore was guarded by rules that were
     /// not migrated, so it stays private until its owner opens it.
-    pub fn rules(&self) -> Rules {
+    pub fn rules(&self) -> Cow<'_, Rules> {
         let party =
             if self.origin == Some(Origin::Firestore) { Party::Owner } else { Party::Anyone };
-        self.rules.clone().unwrap_or_else(|| Rules::all(party))
+        self.rules.as_ref().map_or_else(|| Cow::Owned(Rules::all(party)), Cow::Borrowed)
     }
 
-    /// Makes a write of the Project item depend on the rules being as they were read.
-    pub(crate) fn guard_rules(&self, write: Write) -> Write {
+    pub(crate) fn accepts_key(&self, digest: Option<Digest>, now: Millis) -> bool {
+        self.api_keys.iter().any(|key| Some(key.digest) == digest && now < key.expires_at)
+    }
+
+    /// Makes a write of the Project item depend on its rules and API keys being as they were read.
+    pub(crate) fn guard_access(&self, write: Write) -> Write {
         write
             .only_if("attribute_not_exists(#rules) OR #rules = :was_rules")
             .with(":was_rules", &self.rules)
+            .only_if("attribute_not_exists(#api_keys) OR #api_keys = :was_api_keys")
+            .with(":was_api_keys", &self.api_keys)
+    }
+
+    /// Refuses unless its data may be served.
+    pub(crate) fn check_live(&self) -> Result<()> {
+        match (self.status, self.backend) {
+            (Status::Erased, _) => Err(project_not_found()),
+            (_, Backend::Firebase) => {
+                Err(Kind::ProjectOnFirebase.because("This project keeps its data on Firebase."))
+            }
+            (Status::Suspended, _) => {
+                Err(Kind::ProjectSuspended.because("This project's data is suspended."))
+            }
+            (Status::Live, Backend::Datablock) => Ok(()),
+        }
     }
 
     /// Other names under which Firebase may have kept a key or table, the likeliest first. It could
@@ -160,6 +200,6 @@ impl ProjectState {
     }
 }
 
-pub(super) fn project_not_found() -> Error {
+pub(crate) fn project_not_found() -> Error {
     Kind::ProjectNotFound.because("No project has this channel id.")
 }

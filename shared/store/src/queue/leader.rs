@@ -5,6 +5,7 @@ use std::time::Duration;
 use datablock_dynamo::{Item, Write};
 use datablock_model::time::{MINUTE, Millis, SECOND};
 use datablock_model::{Error, Kind, Result};
+use futures::future::join_all;
 use tokio::time::Instant;
 
 use super::handle::{MAX_AGE, QUEUEING, Queue};
@@ -152,11 +153,14 @@ impl<R: Resource> Queue<'_, R> {
 
     /// Tells new writes to queue, and lets those that are under way finish.
     async fn make_way(&self) -> Result<()> {
-        for _ in 0..TRIES_TO_DIVERT {
-            if self.db.try_update(self.resource.divert(self.now() + QUEUEING)).await.is_some() {
-                break;
+        let divert = async |update: Write| {
+            for _ in 0..TRIES_TO_DIVERT {
+                if self.db.try_update(update.clone()).await.is_some() {
+                    break;
+                }
             }
-        }
+        };
+        join_all(self.resource.divert(self.now() + QUEUEING).into_iter().map(divert)).await;
         self.pause(PAUSE_AFTER_LOSING).await
     }
 }

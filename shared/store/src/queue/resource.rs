@@ -6,7 +6,7 @@ use datablock_model::{NameDigest, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// What writes contend for: one table, or a project's keys.
+/// What writes contend for: one table, a project's keys, or whatever its batches write to.
 pub(crate) trait Resource: Sync {
     type Write: Serialize + DeserializeOwned + Send + Sync;
     type Answer: Serialize + DeserializeOwned + Send + Sync;
@@ -22,14 +22,14 @@ pub(crate) trait Resource: Sync {
         queue_until: Option<Millis>,
     ) -> impl Future<Output = Result<Plan<Self::Answer>>> + Send;
 
-    /// An update that tells new writes to queue until then.
-    fn divert(&self, until: Millis) -> Write;
+    /// The updates that tell new writes to queue until then.
+    fn divert(&self, until: Millis) -> Vec<Write>;
 }
 
 pub(crate) struct Plan<A> {
     /// One for each of the first writes, and at least one. The rest wait for the next commit. A
     /// refused write does not stop the others.
     pub answers: Vec<Result<A>>,
-    /// At most one for each write and four more, conditional on all that the answers rest on.
+    /// Few enough to leave the queue two items of the transaction, and conditional on all that the answers rest on.
     pub writes: Vec<Write>,
 }

@@ -26,6 +26,28 @@ pub fn retention(project: ChannelDigest, id: &str) -> Key {
     new("project", project, format!("spare#{id}"))
 }
 
+pub(crate) fn schema(project: ChannelDigest) -> Key {
+    new("project", project, "schema")
+}
+
+/// A socket. Its messages say nothing else about where they are from.
+pub(crate) fn connection(id: &str) -> Key {
+    new("connection", id, "connection")
+}
+
+/// Says that a socket ended a subscription which had not started yet.
+pub(crate) fn cancellation(connection: &str, subscription: &str) -> Key {
+    new("connection", connection, format!("cancelled#{}", Digest::of(subscription)))
+}
+
+pub(crate) fn watcher(project: ChannelDigest, connection: &str) -> Key {
+    new("watchers", project, format!("watcher#{connection}"))
+}
+
+pub(crate) fn progress(project: ChannelDigest) -> Key {
+    new("watchers", project, "progress")
+}
+
 /// What a migration remembers about a project between runs.
 pub fn ledger(project: ChannelDigest, part: &str) -> Key {
     new("project", project, format!("ledger#{part}"))

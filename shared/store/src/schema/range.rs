@@ -25,6 +25,10 @@ pub(crate) fn queues(project: ChannelDigest) -> Range {
     Range(key::new("queues", project, ""))
 }
 
+pub(crate) fn watchers(project: ChannelDigest) -> Range {
+    Range(key::new("watchers", project, "watcher#"))
+}
+
 pub fn generation(generation: Generation) -> Range {
     Range(key::new("generation", generation, ""))
 }

@@ -25,7 +25,7 @@ impl Stored {
     }
 
     /// The positions of the parts in whose ranges these ids lie.
-    fn positions(&self, ids: impl Iterator<Item = u64>) -> Vec<usize> {
+    pub(crate) fn positions(&self, ids: impl Iterator<Item = u64>) -> Vec<usize> {
         let position = |id| match self.layout.root() {
             Some(root) => Some(root.position_of(id))
                 .filter(|at| root.groups.get(*at).is_some_and(|it| it.first_id <= id)),
@@ -101,11 +101,17 @@ impl Snapshots<'_> {
         self.read(&self.get(place).await?, |_| true).await
     }
 
-    /// The records that have these ids. Only the parts that hold them are read.
-    pub(crate) async fn records(&self, stored: &Stored, ids: &BTreeSet<u64>) -> Result<Grid> {
-        let mut records = GridBuilder::new(stored.layout.column_names());
+    /// The wanted columns of the records that have these ids. Only the parts that hold them are read.
+    pub(crate) async fn records(
+        &self,
+        stored: &Stored,
+        ids: &BTreeSet<u64>,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Grid> {
+        let mut records = GridBuilder::new(stored.layout.column_names().filter(|it| wanted(it)));
         for batch in stored.positions(ids.iter().copied()).chunks(PARTS_AT_ONCE) {
-            for grid in self.read_at(stored, batch, |_| true).await? {
+            self.0.deadline().check()?;
+            for grid in self.read_at(stored, batch, &wanted).await? {
                 records.append(&grid.with_ids(|id| ids.contains(&id)));
             }
         }

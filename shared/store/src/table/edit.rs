@@ -9,16 +9,14 @@ use datablock_model::{Error, Record, Result, limits};
 
 use super::change_log::ChangeKind;
 use super::head::{Head, NewTable};
-use super::history::{HistoryItem, Replaced};
+use super::history::{HistoryItem, MAX_HISTORY_BYTES, Replaced};
 use super::overlay::RecordItem;
-use super::view::TableView;
+use super::view::{Select, TableView};
 use crate::schema::key;
 use crate::store::Store;
 
-/// How much old text a commit may keep, unless that is of one record. It goes in one item.
-pub const MAX_HISTORY_BYTES: usize = 128 * 1024;
-
 /// A table's next head, and the writes that must go with it.
+#[derive(Clone)]
 pub(crate) struct Edit<'a> {
     table: &'a TableView,
     pub head: Head,
@@ -30,6 +28,11 @@ pub(crate) struct Edit<'a> {
     found: BTreeMap<u64, Option<RecordItem>>,
     /// Those of them that the snapshot has.
     in_snapshot: BTreeSet<u64>,
+    /// The snapshot's cells of those that were loaded.
+    loaded: BTreeMap<u64, Record>,
+    /// Those whose cells an answer may depend on.
+    inspected: BTreeSet<u64>,
+    is_batch: bool,
     replaced: Vec<Replaced>,
     others: Vec<Write>,
 }
@@ -44,6 +47,9 @@ impl<'a> Edit<'a> {
             written: BTreeMap::new(),
             found: BTreeMap::new(),
             in_snapshot: BTreeSet::new(),
+            loaded: BTreeMap::new(),
+            inspected: BTreeSet::new(),
+            is_batch: false,
             replaced: Vec::new(),
             others: Vec::new(),
         }
@@ -77,6 +83,36 @@ impl<'a> Edit<'a> {
         Ok(())
     }
 
+    /// Makes some cells of records that were looked up ready for [`Self::record`].
+    pub(crate) async fn inspect(&mut self, ids: BTreeSet<u64>, select: Select<'_>) -> Result<()> {
+        let is_unwritten = |id: &u64| matches!(self.found.get(id), Some(None)) && self.has(*id);
+        let unwritten = ids.iter().copied().filter(is_unwritten).collect();
+        self.loaded.extend(self.table.base_records(&unwritten, select).await?.records());
+        self.inspected.extend(ids);
+        Ok(())
+    }
+
+    /// An inspected record that exists, as this edit has left it so far.
+    pub(crate) fn record(&self, id: u64) -> Result<Record> {
+        match self.text(id) {
+            Some(text) => Record::from_stored(&text),
+            None => self
+                .loaded
+                .get(&id)
+                .cloned()
+                .ok_or_else(|| Error::internal("a record was not loaded")),
+        }
+    }
+
+    pub(crate) fn has_column(&self, name: &str) -> bool {
+        self.table.columns().chain(self.new_columns.iter().map(String::as_str)).any(|it| it == name)
+    }
+
+    /// Says that a read must show all of its records or none.
+    pub(crate) fn mark_as_batch(&mut self) {
+        self.is_batch = true;
+    }
+
     /// Whether a record that was looked up, or written by this edit, exists.
     pub(crate) fn has(&self, id: u64) -> bool {
         match (self.written.get(&id), self.found.get(&id)) {
@@ -94,10 +130,12 @@ impl<'a> Edit<'a> {
         self.replaced.is_empty() || bytes <= MAX_HISTORY_BYTES
     }
 
-    /// The records that seem to be missing. The transaction that creates one may be half visible,
-    /// so only another transaction can confirm it.
-    pub(crate) fn seem_missing(&self) -> impl Iterator<Item = u64> {
-        let is_unsure = |id: &u64| !self.written.contains_key(id) && !self.has(*id);
+    /// The records that seem to be missing, or that were inspected and left alone. The transaction
+    /// that wrote one may be half visible, so only another transaction can confirm what was read.
+    pub(crate) fn unconfirmed(&self) -> impl Iterator<Item = u64> {
+        let is_unsure = |id: &u64| {
+            !self.written.contains_key(id) && (!self.has(*id) || self.inspected.contains(id))
+        };
         self.found.keys().copied().filter(|_| self.table.head.has_overlay).filter(is_unsure)
     }
 
@@ -109,12 +147,14 @@ impl<'a> Edit<'a> {
     /// Under an id that no record has. Unless it is new, it must have been looked up.
     pub(crate) fn create_as(&mut self, id: u64, record: &Record) -> Result<()> {
         self.table.limits.check_rows(self.head.rows + 1)?;
+        self.check_fit(record)?;
         self.add_columns(record.columns())?;
         self.write(ChangeKind::Create, id, Some(record));
         Ok(())
     }
 
     pub(crate) fn update(&mut self, id: u64, record: &Record) -> Result<()> {
+        self.check_fit(record)?;
         self.replace(id, Some(record))
     }
 
@@ -160,9 +200,15 @@ impl<'a> Edit<'a> {
     /// The next head, and the other writes.
     pub(crate) fn into_parts(self) -> Result<(NewTable, Vec<Write>)> {
         let generation = self.head.generation;
-        let still_missing =
-            |id| Write::check(key::record(generation, id)).only_if("attribute_not_exists(#json)");
-        let mut writes = Vec::from_iter(self.seem_missing().map(still_missing));
+        let confirm = |id| {
+            let check = Write::check(key::record(generation, id));
+            match &self.found[&id] {
+                Some(item) if self.has(id) => check.only_if_equal("revision", item.revision),
+                None if self.has(id) => check.only_if_absent(),
+                _ => check.only_if("attribute_not_exists(#json)"),
+            }
+        };
+        let mut writes = Vec::from_iter(self.unconfirmed().map(confirm));
         let Self {
             table,
             mut head,
@@ -170,6 +216,7 @@ impl<'a> Edit<'a> {
             written,
             found,
             in_snapshot,
+            is_batch,
             replaced,
             others,
             ..
@@ -181,8 +228,11 @@ impl<'a> Edit<'a> {
             (head.metadata, metadata_item) = metadata.place(generation)?;
         }
         for (id, record) in written {
-            let needs_item =
-                record.is_some() || in_snapshot.contains(&id) || head.folds.is_under_way();
+            // A reader can tell when a batch's delete was made only from its tombstone.
+            let needs_item = record.is_some()
+                || in_snapshot.contains(&id)
+                || head.folds.is_under_way()
+                || is_batch;
             let item = RecordItem {
                 id,
                 revision: head.revision,
@@ -210,12 +260,18 @@ impl<'a> Edit<'a> {
                 None => write,
             });
         }
-        head.trim_changes();
-        if !replaced.is_empty() {
-            writes.push(Write::put(HistoryItem::of(&head, replaced)?));
+        if is_batch {
+            head.last_batch = head.revision;
         }
+        head.trim_changes();
+        writes.extend(HistoryItem::of(&head, replaced)?.into_iter().map(Write::put));
         writes.extend(others);
         Ok((NewTable { head, metadata: metadata_item }, writes))
+    }
+
+    fn check_fit(&self, record: &Record) -> Result<()> {
+        let pinned = self.table.pinned.as_ref().and_then(|schema| schema.get(self.table.name()));
+        pinned.map_or(Ok(()), |pinned| pinned.check_record(record, |name| self.has_column(name)))
     }
 
     fn replace(&mut self, id: u64, record: Option<&Record>) -> Result<()> {

@@ -4,10 +4,11 @@ use datablock_model::{Generation, NameDigest, Result};
 use futures::future::try_join_all;
 
 use super::head::{Base, Head, NewTable};
-use super::lookup::TableLookup;
+use super::lookup::{TableLookup, table_not_found};
+use super::metadata::TableMetadata;
 use super::view::TableView;
 use crate::datasets::{Dataset, dataset_not_found};
-use crate::project::{Project, ProjectState};
+use crate::project::{Project, ProjectState, RowFilter, Subject, Verb};
 use crate::schema::{key, range};
 
 /// A table's name in a project. The table need not exist.
@@ -31,21 +32,70 @@ impl Project {
     }
 }
 
+/// A table whose head has been read, and nothing else yet.
+pub struct Listed<'a> {
+    project: &'a Project,
+    pub name: String,
+    /// What its caller may read of it.
+    filter: Result<Option<RowFilter>>,
+    lookup: Option<TableLookup>,
+    head: Option<Head>,
+}
+
+impl Listed<'_> {
+    /// Every read of a project's table starts here, so that none can forget the rules.
+    pub async fn find(&self) -> Result<Option<TableView>> {
+        let (project, filter) = (self.project, self.filter.clone()?);
+        let table = match (&self.lookup, &self.head) {
+            (Some(lookup), _) => TableView::find(&project.store, lookup).await?,
+            (None, Some(head)) if !head.is_following() => {
+                Some(TableView::of(&project.store, project.id, head.clone(), None).await?)
+            }
+            // Its head must be read again, together with its dataset.
+            _ => {
+                TableView::find(&project.store, &project.table(&self.name).look_up().await?.1)
+                    .await?
+            }
+        };
+        Ok(table.map(|mut table| {
+            table.filter = filter;
+            table
+        }))
+    }
+}
+
+impl Project {
+    fn listed(&self, state: &ProjectState, name: String) -> Listed<'_> {
+        let rights = self.rights(state, Subject::Table(&name));
+        let filter = rights.check(Verb::Read).map(|filter| filter.cloned());
+        Listed { project: self, name, filter, lookup: None, head: None }
+    }
+
+    fn looked_up(&self, state: &ProjectState, lookup: TableLookup) -> Listed<'_> {
+        let listed = self.listed(state, lookup.name.clone());
+        Listed { lookup: Some(lookup), ..listed }
+    }
+}
+
 impl Table<'_> {
     pub async fn find(self) -> Result<Option<TableView>> {
-        TableView::find(&self.project.store, &self.look_up().await?.1).await
+        let (state, lookup) = self.look_up().await?;
+        self.project.looked_up(&state, lookup).find().await
     }
 
     /// The same, where an absent table is an error.
     pub async fn open(self) -> Result<TableView> {
-        TableView::open(&self.project.store, &self.look_up().await?.1).await
+        self.find().await?.ok_or_else(|| table_not_found(self.name))
     }
 
     /// The library's dataset of this name, to read without adding it to the project.
     pub async fn open_in_library(self) -> Result<TableView> {
         let Self { project, name } = self;
         let key = key::dataset(NameDigest::of(name));
-        let dataset = project.state_with(vec![key.clone()]).await?.1.take::<Dataset>(&key)?;
+        let (state, mut found) = project.state_with(vec![key.clone()]).await?;
+        // The library is no user's, so a rule on a column hides none of it.
+        project.rights(&state, Subject::Default).check(Verb::Read)?;
+        let dataset = found.take::<Dataset>(&key)?;
         let dataset = dataset.filter(|it| !it.retired).ok_or_else(|| dataset_not_found(name))?;
         // This head is never stored, so it needs neither a generation nor a name.
         let base = Base::Following { since: 0 };
@@ -58,31 +108,42 @@ impl Table<'_> {
     }
 }
 
-impl Tables<'_> {
+impl<'a> Tables<'a> {
     /// In code point order.
     pub async fn names(self) -> Result<Vec<String>> {
-        let Project { store, id, .. } = self.0;
-        let (_, heads) =
-            futures::try_join!(self.0.state(), store.db.list::<Head>(range::heads(*id)))?;
-        let metadata = try_join_all(heads.iter().map(|head| head.metadata(store))).await?;
-        let mut names: Vec<String> = metadata.into_iter().map(|metadata| metadata.name).collect();
-        names.sort();
-        Ok(names)
+        let (state, heads) = futures::try_join!(self.0.state(), self.list_heads())?;
+        Ok(self.named(&state, heads).await?.into_iter().map(|table| table.name).collect())
+    }
+
+    /// In the order of their names.
+    pub async fn list(self, state: &ProjectState) -> Result<Vec<Listed<'a>>> {
+        self.named(state, self.list_heads().await?).await
+    }
+
+    /// Some distinct names, in their order and in one trip. The tables need not exist.
+    pub async fn look_up(self, names: &[&str]) -> Result<Vec<Listed<'a>>> {
+        let (state, lookups) = TableLookup::many(self.0, names).await?;
+        Ok(lookups.into_iter().map(|lookup| self.0.looked_up(&state, lookup)).collect())
     }
 
     /// In the order of their names.
     pub async fn open_all(self) -> Result<Vec<TableView>> {
-        let project = self.0;
-        let open = |head: Head| async move {
-            if !head.is_following() {
-                return TableView::of(&project.store, project.id, head, None).await.map(Some);
-            }
-            // Its head must be read again, together with its dataset.
-            project.table(&head.metadata(&project.store).await?.name).find().await
+        let listed = self.list(&self.0.state().await?).await?;
+        Ok(try_join_all(listed.iter().map(Listed::find)).await?.into_iter().flatten().collect())
+    }
+
+    async fn list_heads(self) -> Result<Vec<Head>> {
+        self.0.store.db.list(range::heads(self.0.id)).await
+    }
+
+    async fn named(self, state: &ProjectState, heads: Vec<Head>) -> Result<Vec<Listed<'a>>> {
+        let metadata = try_join_all(heads.iter().map(|head| head.metadata(&self.0.store))).await?;
+        let listed = |(head, metadata): (Head, TableMetadata)| Listed {
+            head: Some(head),
+            ..self.0.listed(state, metadata.name)
         };
-        let tables = try_join_all(self.heads().await?.1.into_iter().map(open)).await?;
-        let mut tables: Vec<TableView> = tables.into_iter().flatten().collect();
-        tables.sort_by(|a, b| a.name().cmp(b.name()));
+        let mut tables = Vec::from_iter(heads.into_iter().zip(metadata).map(listed));
+        tables.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(tables)
     }
 
@@ -95,6 +156,6 @@ impl Tables<'_> {
     /// commit planned from them is then refused.
     pub(crate) async fn heads(self) -> Result<(ProjectState, Vec<Head>)> {
         let state = self.0.state().await?;
-        Ok((state, self.0.store.db.list(range::heads(self.0.id)).await?))
+        Ok((state, self.list_heads().await?))
     }
 }

@@ -8,7 +8,7 @@ use datablock_model::{ChannelDigest, ContentDigest, Digest, Generation, NameDige
 use serde::{Deserialize, Serialize};
 
 use super::change_log::{Change, ChangeKind, ChangeLog};
-use super::folds::Folds;
+use super::folds::{Folds, is_zero};
 use super::metadata::{StoredMetadata, TableMetadata};
 use crate::datasets::Dataset;
 use crate::schema::index::{Due, Source};
@@ -17,8 +17,10 @@ use crate::store::Store;
 
 /// What 1 KB leaves for the metadata and the changes, beside the other fields.
 const VARIABLE_BYTES: usize = 690;
+/// What `last_batch` and `watched` take, in a head that has either.
+const OPTIONAL_BYTES: usize = 48;
 /// After this long, every item of a transaction can be read: the request that sent it is over.
-const TIME_TO_LAND: Millis = 2 * MINUTE;
+pub(super) const TIME_TO_LAND: Millis = 2 * MINUTE;
 
 /// The Table item. Every record write pays for it twice, so it stays within 1 KB.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -48,6 +50,12 @@ pub struct Head {
     /// escaped it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) made_here: bool,
+    /// The revision of the last commit whose records a read must show all or none of.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(crate) last_batch: u64,
+    /// The [mark](crate::push) that it has while anyone subscribes to the table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) watched: Option<ChannelDigest>,
     #[serde(flatten)]
     pub(crate) folds: Folds,
     #[serde(flatten)]
@@ -149,8 +157,9 @@ impl Head {
     }
 
     pub(super) fn trim_changes(&mut self) {
-        self.changes
-            .trim(VARIABLE_BYTES.saturating_sub(self.metadata.bytes() + self.folds.bytes()));
+        let optional = OPTIONAL_BYTES * usize::from(self.last_batch > 0 || self.watched.is_some());
+        let taken = self.metadata.bytes() + self.folds.bytes() + optional;
+        self.changes.trim(VARIABLE_BYTES.saturating_sub(taken));
     }
 
     /// Prepares an old head for an undo to put back. Its revision becomes higher than both its own and
@@ -164,6 +173,7 @@ impl Head {
     /// This head, ready to take the place of another under the same name.
     pub(crate) fn succeeding(mut self, old: Option<&Head>) -> Self {
         old.iter().for_each(|old| self.unknown.inherit(&old.unknown));
+        self.watched = old.and_then(|old| old.watched);
         self
     }
 
@@ -242,6 +252,8 @@ impl NewTable {
             lease: 0,
             queue_until: 0,
             made_here: true,
+            last_batch: 0,
+            watched: None,
             folds: Folds::default(),
             unknown: UnknownFields::default(),
         };

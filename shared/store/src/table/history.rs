@@ -15,6 +15,8 @@ use crate::schema::{index, key};
 use crate::store::Store;
 
 const LIFE: Millis = UNDO_DAYS * DAY;
+/// How much old text one item keeps, unless that is of one record. Only a batch needs several items.
+pub const MAX_HISTORY_BYTES: usize = 128 * 1024;
 
 /// All that one commit replaced, in order.
 #[derive(Serialize, Deserialize)]
@@ -27,7 +29,7 @@ pub(crate) struct HistoryItem {
     expires: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Replaced {
     /// The revision that replaced it.
     pub revision: u64,
@@ -40,12 +42,27 @@ pub(crate) struct Replaced {
 }
 
 impl HistoryItem {
-    /// The item of the commit that leads to this head.
-    pub(crate) fn of(head: &Head, replaced: Vec<Replaced>) -> Result<Item> {
-        let at = head.changed_at();
-        let segment = head.folds.fold.map(|fold| fold.segment);
-        let body = Self { at, replaced, segment, expires: (at + LIFE).div_ceil(SECOND) };
-        index::item(key::history(head.generation, at, head.revision), &body)
+    /// The items of the commit that leads to this head.
+    pub(crate) fn of(head: &Head, replaced: Vec<Replaced>) -> Result<Vec<Item>> {
+        let (mut parts, mut bytes) = (Vec::<Vec<Replaced>>::new(), 0);
+        for replaced in replaced {
+            let size = replaced.json.as_ref().map_or(0, String::len);
+            match parts.last_mut().filter(|_| bytes + size <= MAX_HISTORY_BYTES) {
+                Some(part) => part.push(replaced),
+                None => {
+                    parts.push(vec![replaced]);
+                    bytes = 0;
+                }
+            }
+            bytes += size;
+        }
+        let (at, segment) = (head.changed_at(), head.folds.fold.map(|fold| fold.segment));
+        let item = |replaced: Vec<Replaced>| {
+            let revision = replaced.last().map_or(head.revision, |last| last.revision);
+            let body = Self { at, replaced, segment, expires: (at + LIFE).div_ceil(SECOND) };
+            index::item(key::history(head.generation, at, revision), &body)
+        };
+        parts.into_iter().map(item).collect()
     }
 
     /// What it holds of the revisions up to this head's.

@@ -1,10 +1,12 @@
 //! Finding what is stored under a table's name.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use datablock_dynamo::{Found, Key};
 use datablock_model::limits::Limits;
-use datablock_model::{ChannelDigest, Digest, Error, Kind, NameDigest, Result, quoted};
+use datablock_model::schema::{ProjectSchema, TableSchema};
+use datablock_model::{ChannelDigest, Digest, Error, Kind, NameDigest, Result, limits, quoted};
 use futures::future::try_join_all;
 
 use super::head::Head;
@@ -27,6 +29,8 @@ pub(crate) struct TableLookup {
     pub dataset: Option<Dataset>,
     /// The project's.
     pub limits: Limits,
+    /// The project's pinned schema, if it has one and this was looked up for a write.
+    pub pinned: Option<Arc<ProjectSchema>>,
 }
 
 impl TableLookup {
@@ -54,22 +58,24 @@ impl TableLookup {
         }
     }
 
-    /// For a record write. It waits while a bulk action has a lease on the table, and reads one more
+    /// For record writes. It waits while a bulk action has a lease on a table, and reads one more
     /// item in the same trip. It skips the [second read](Self::is_consistent), since the write's
     /// transaction checks the head and the dataset anyway.
     pub(crate) async fn to_edit(
         project: &Project,
-        name: &str,
+        names: &[&str],
         also: Option<Key>,
-    ) -> Result<(ProjectState, Self, Found)> {
+    ) -> Result<(ProjectState, Vec<Self>, Found)> {
         loop {
-            let (mut state, mut lookups, found) =
-                Self::read(project, &[name], also.clone()).await?;
-            if lookups[0].is_following() && lookups[0].dataset.is_none() {
-                (state, lookups) = Self::many(project, &[name]).await?;
+            let (mut state, mut lookups, found) = Self::read(project, names, also.clone()).await?;
+            if lookups.iter().any(|lookup| lookup.is_following() && lookup.dataset.is_none()) {
+                (state, lookups) = Self::many(project, names).await?;
             }
-            if lookups[0].head.as_ref().is_none_or(|head| head.lease <= project.store.now()) {
-                return Ok((state, lookups.remove(0), found));
+            if lookups.iter().flat_map(|it| &it.head).all(|head| head.lease <= project.store.now())
+            {
+                let pinned = project.store.pinned_schema(&state).await?;
+                lookups.iter_mut().for_each(|lookup| lookup.pinned = pinned.clone());
+                return Ok((state, lookups, found));
             }
             let spread = 0.5 + project.store.db.random().fraction();
             project.store.db.wait(LEASE_POLL.mul_f64(spread)).await?;
@@ -122,8 +128,19 @@ impl TableLookup {
         Ok(exact)
     }
 
+    /// Refuses a table that a record write may not create.
+    pub(crate) fn check_new(&self) -> Result<()> {
+        limits::check_table_name(&self.name)?;
+        match &self.pinned {
+            Some(schema) if !schema.contains_key(&self.name) => {
+                Err(TableSchema::absent(&self.name))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub(crate) fn not_found(&self) -> Error {
-        Kind::TableNotFound.because(format!("There is no table called {}.", quoted(&self.name)))
+        table_not_found(&self.name)
     }
 
     pub(crate) fn is_following(&self) -> bool {
@@ -144,6 +161,10 @@ impl TableLookup {
     fn take(found: &mut Found, project: ChannelDigest, name: &str, limits: Limits) -> Result<Self> {
         let [head, dataset] = Self::keys(project, name);
         let (head, dataset) = (found.take(&head)?, found.take(&dataset)?);
-        Ok(Self { project, name: name.to_owned(), head, dataset, limits })
+        Ok(Self { project, name: name.to_owned(), head, dataset, limits, pinned: None })
     }
+}
+
+pub(super) fn table_not_found(name: &str) -> Error {
+    Kind::TableNotFound.because(format!("There is no table called {}.", quoted(name)))
 }

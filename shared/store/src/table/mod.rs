@@ -19,21 +19,22 @@ mod parent;
 mod questions;
 mod reading;
 mod scan;
-
+mod shapes;
 mod view;
+mod visible;
 
 pub use change_log::Change;
 pub(crate) use change_log::ChangeKind;
 pub(crate) use edit::Edit;
-pub use edit::MAX_HISTORY_BYTES;
 pub use encoded::EncodedTable;
 pub(crate) use encoded::StagedTable;
-pub use handle::Table;
 pub(crate) use handle::Tables;
+pub use handle::{Listed, Table};
 pub(crate) use head::{Base, Head, NewTable};
+pub use history::MAX_HISTORY_BYTES;
 pub(crate) use lookup::TableLookup;
-
+pub(crate) use metadata::TableMetadata;
 pub(crate) use overlay::{Entry, Overlay, RecordItem, changed_ids};
 pub(crate) use parent::{Parent, Rename, Revived, Step};
-pub use reading::{Batches, Rows};
-pub use view::{Select, TableView};
+pub use reading::Batches;
+pub use view::{Rows, Select, TableView};

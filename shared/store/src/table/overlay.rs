@@ -1,5 +1,6 @@
 //! The records written since a table's snapshot, and how an instance keeps its copy of them fresh.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::change_log::{Change, ChangeKind};
 use super::folds::GRACE;
-use super::head::Head;
+use super::head::{Head, TIME_TO_LAND};
 use crate::schema::{index, key, range};
 use crate::snapshots::Stored;
 use crate::store::Store;
@@ -25,7 +26,7 @@ const HEAD_POLL: Duration = Duration::from_millis(20);
 const MAX_HEAD_POLLS: usize = 50;
 
 /// The Record item.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct RecordItem {
     pub id: u64,
     /// The head's revision that wrote it.
@@ -119,20 +120,61 @@ impl OverlayReader<'_> {
                 if missed.len() <= 1 + cached.weight() / BYTES_A_READ_UNIT
                     || since_fold.is_some() =>
             {
-                (self.refetch(cached.entries.clone(), changed_ids(&missed)).await?, missed)
+                (self.fetch(cached.entries.clone(), changed_ids(&missed)).await?, missed)
             }
             (_, Some(changes)) => {
-                (self.refetch(BTreeMap::new(), changed_ids(&changes)).await?, changes)
+                (self.fetch(BTreeMap::new(), changed_ids(&changes)).await?, changes)
             }
             _ => (self.query_entries().await?, head.recent_changes()),
         };
         let revision = self.revision_shown(&entries, &changes).await?;
+        let entries = self.with_whole_batches(entries, revision).await?;
         let overlay = Overlay { revision, stamp: head.stamp(revision), entries };
         Ok(self.store.cache.put(key, overlay.weight(), overlay))
     }
 
     /// Brings the entries of some ids up to date.
     pub(crate) async fn refetch(
+        &self,
+        entries: BTreeMap<u64, Entry>,
+        ids: BTreeSet<u64>,
+    ) -> Result<BTreeMap<u64, Entry>> {
+        let entries = self.fetch(entries, ids).await?;
+        self.wait_for_head(&entries).await?;
+        Ok(entries)
+    }
+
+    /// Records are read one by one, so a read can hold some of a batch and miss the rest. This reads
+    /// on until every change is there, up to the newest that `entries` shows any of.
+    async fn with_whole_batches(
+        &self,
+        mut entries: BTreeMap<u64, Entry>,
+        shown: u64,
+    ) -> Result<BTreeMap<u64, Entry>> {
+        let mut attempts = self.store.db.attempts();
+        loop {
+            let newest = newest(&entries);
+            let Some(head) = self.wait_for_head(&entries).await? else { return Ok(entries) };
+            let is_settled = |change: &Change| change.at + TIME_TO_LAND < self.store.now();
+            // A restored backup may hold half of a batch for good.
+            let changes = head.changes_since(shown).filter(|all| !all.iter().all(is_settled));
+            let Some(changes) = changes.filter(|_| shown < newest.min(head.last_batch)) else {
+                return Ok(entries);
+            };
+            let due = &changes[..changes.partition_point(|change| change.revision <= newest)];
+            if self.first_unshown(&entries, due).await?.is_none() {
+                return Ok(entries);
+            }
+            entries = self.fetch(entries, changed_ids(&changes)).await?;
+            if self::newest(&entries) == newest
+                && self.first_unshown(&entries, due).await?.is_some()
+            {
+                attempts.back_off().await?;
+            }
+        }
+    }
+
+    async fn fetch(
         &self,
         mut entries: BTreeMap<u64, Entry>,
         ids: BTreeSet<u64>,
@@ -150,7 +192,6 @@ impl OverlayReader<'_> {
             };
         }
         self.check_not_purged().await?;
-        self.wait_for_head(&entries).await?;
         Ok(entries)
     }
 
@@ -161,6 +202,15 @@ impl OverlayReader<'_> {
         entries: &BTreeMap<u64, Entry>,
         changes: &[Change],
     ) -> Result<u64> {
+        let unshown = self.first_unshown(entries, changes).await?;
+        Ok(unshown.map_or(self.head.revision, |revision| revision.saturating_sub(1)))
+    }
+
+    async fn first_unshown(
+        &self,
+        entries: &BTreeMap<u64, Entry>,
+        changes: &[Change],
+    ) -> Result<Option<u64>> {
         let of_records = || changes.iter().filter(|change| change.kind != ChangeKind::Columns);
         let latest: HashMap<u64, &Change> =
             of_records().map(|change| (change.id, change)).collect();
@@ -178,8 +228,7 @@ impl OverlayReader<'_> {
             None if self.head.folds.holds(change.revision) => true,
             None => is_bare_delete(change) && !in_snapshot.contains(&change.id),
         };
-        let first_unshown = of_records().find(|change| !is_shown(latest[&change.id]));
-        Ok(first_unshown.map_or(self.head.revision, |change| change.revision.saturating_sub(1)))
+        Ok(of_records().find(|change| !is_shown(latest[&change.id])).map(|change| change.revision))
     }
 
     /// Those of some ids that lie under the overlay.
@@ -202,7 +251,6 @@ impl OverlayReader<'_> {
             }
         }
         self.check_not_purged().await?;
-        self.wait_for_head(&entries).await?;
         Ok(entries)
     }
 
@@ -221,22 +269,25 @@ impl OverlayReader<'_> {
 
     /// A read can also see a record before the head of its transaction. If the caller got the record
     /// that early, its next request could meet the old head, which knows neither the record's id nor
-    /// its new columns. So this waits for the head.
-    async fn wait_for_head(&self, entries: &BTreeMap<u64, Entry>) -> Result<()> {
-        let newest = entries.values().map(|entry| entry.revision).max().unwrap_or_default();
-        let lags = |head: &Head| head.generation == self.head.generation && head.revision < newest;
-        if !lags(self.head) {
-            return Ok(());
-        }
-        for _ in 0..MAX_HEAD_POLLS {
-            let head = self.store.db.get(key::head(self.project, self.head.name_digest)).await?;
-            if !head.as_ref().is_some_and(lags) {
+    /// its new columns. So this waits for the head, and gives it unless the table was replaced.
+    async fn wait_for_head(&self, entries: &BTreeMap<u64, Entry>) -> Result<Option<Cow<'_, Head>>> {
+        let (newest, mut head) = (newest(entries), Some(Cow::Borrowed(self.head)));
+        for poll in 0..MAX_HEAD_POLLS {
+            if head.as_ref().is_none_or(|head| head.revision >= newest) {
                 break;
             }
-            self.store.db.wait(HEAD_POLL).await?;
+            if poll > 0 {
+                self.store.db.wait(HEAD_POLL).await?;
+            }
+            let found = self.store.db.get(key::head(self.project, self.head.name_digest)).await?;
+            head = found.filter(|it: &Head| it.generation == self.head.generation).map(Cow::Owned);
         }
-        Ok(())
+        Ok(head)
     }
+}
+
+fn newest(entries: &BTreeMap<u64, Entry>) -> u64 {
+    entries.values().map(|entry| entry.revision).max().unwrap_or_default()
 }
 
 pub(crate) fn changed_ids(changes: &[Change]) -> BTreeSet<u64> {

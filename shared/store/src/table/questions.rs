@@ -7,9 +7,8 @@ use datablock_model::query::{Aggregate, Aggregated, Chart, Origin, Page, Query, 
 use datablock_model::typed::TypedGrid;
 use datablock_model::{Digest, Result};
 
-use super::reading::Rows;
 use super::scan::Groups;
-use super::view::{Select, TableView};
+use super::view::{Rows, Select, TableView};
 
 /// A heavier one would push out of the cache the blocks and the overlay that it is made from, and
 /// those cost read units to fetch again.
@@ -63,7 +62,8 @@ impl TableView {
         Ok(Rows { grid: answer(&grid)?, is_current })
     }
 
-    async fn read_typed(&self, select: Select<'_>) -> Result<Rows<Arc<TypedGrid>>> {
+    /// It holds them all, so a request first asks [`Self::check_whole`].
+    pub async fn read_typed(&self, select: Select<'_>) -> Result<Rows<Arc<TypedGrid>>> {
         let columns = self.columns().filter(|name| select.includes(name));
         let key = Digest::of(format!("{} {}", self.cache_key(), Digest::of_parts(columns)));
         let version = self.version();

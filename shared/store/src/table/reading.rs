@@ -12,19 +12,12 @@ use indexmap::IndexSet;
 use super::history;
 use super::merge::lay_over;
 use super::overlay::{Entry, Overlay};
-use super::view::{Select, TableView};
+use super::view::{Rows, Select, TableView};
 
 /// Each can be 4 MB of text.
 const GROUPS_A_BATCH: usize = 8;
 /// What a record's JSON takes besides its cells.
 const ID_BYTES: u64 = r#"{"id":1234567},"#.len() as u64;
-
-pub struct Rows<G = Grid> {
-    pub grid: G,
-    /// False if the head was read before all of its records could be. Only current rows may be cached
-    /// under [`TableView::version`].
-    pub is_current: bool,
-}
 
 /// A whole table, a few row groups at a time.
 pub struct Batches<'a> {
@@ -36,6 +29,9 @@ pub struct Batches<'a> {
 impl TableView {
     /// It holds them all, so a request first asks [`Self::check_whole`].
     pub async fn read(&self, select: Select<'_>) -> Result<Rows> {
+        if let Some(filter) = &self.filter {
+            return self.read_visible(filter, select).await;
+        }
         let overlay = self.overlay();
         let (base, overlay) = futures::try_join!(self.read_base(select), overlay.read())?;
         Ok(Rows {
@@ -46,11 +42,9 @@ impl TableView {
 
     /// Refuses if one request cannot hold these columns of all its records.
     pub fn check_whole(&self, select: Select<'_>) -> Result<()> {
-        let Some(root) = self.root() else { return Ok(()) };
-        let columns = root.summaries.column_names().zip(&root.json_bytes);
-        let cells: u64 =
-            columns.filter(|(name, _)| select.includes(name)).map(|(_, bytes)| bytes).sum();
-        match cells + ID_BYTES * root.rows() {
+        // A read through a filter has a limit of its own.
+        let Some(root) = self.root().filter(|_| self.filter.is_none()) else { return Ok(()) };
+        match self.json_bytes(select) {
             ..=MAX_WHOLE_BYTES => Ok(()),
             bytes => Err(Kind::TableTooLarge.because(format!(
                 "This needs all {} records at once, which are {} MB, and one request can hold {} MB. \
@@ -59,6 +53,14 @@ impl TableView {
                 root.rows(), bytes >> 20, MAX_WHOLE_BYTES >> 20
             ))),
         }
+    }
+
+    /// The size as JSON of some columns of its row groups.
+    pub(super) fn json_bytes(&self, select: Select<'_>) -> u64 {
+        let Some(root) = self.root() else { return 0 };
+        let columns = root.summaries.column_names().zip(&root.json_bytes);
+        let cells = columns.filter(|(name, _)| select.includes(name)).map(|(_, bytes)| bytes);
+        cells.sum::<u64>() + ID_BYTES * root.rows()
     }
 
     pub async fn batches(&self) -> Result<Batches<'_>> {
@@ -95,13 +97,20 @@ impl TableView {
         let entries = self.overlay().refetch(BTreeMap::new(), written).await?;
         ids.retain(|id| !entries.contains_key(id));
         let columns = self.columns_with(&entries);
-        Ok(lay_over(self.base_records(&ids).await?, entries.range(..), columns.into_iter()))
+        let base = self.base_records(&ids, Select::All).await?;
+        Ok(self.visible(lay_over(base, entries.range(..), columns.into_iter())))
     }
 
     /// Some records as the snapshot has them.
-    pub(crate) async fn base_records(&self, ids: &BTreeSet<u64>) -> Result<Grid> {
+    pub(crate) async fn base_records(
+        &self,
+        ids: &BTreeSet<u64>,
+        select: Select<'_>,
+    ) -> Result<Grid> {
         match &self.base {
-            Some(base) => self.store.snapshots().records(base, ids).await,
+            Some(base) => {
+                self.store.snapshots().records(base, ids, |name| select.includes(name)).await
+            }
             None => Ok(Grid::default()),
         }
     }
@@ -152,20 +161,25 @@ impl Batches<'_> {
         self.table.columns_with(&self.overlay.entries).into_iter()
     }
 
+    pub(super) fn is_current(&self) -> bool {
+        self.overlay.revision >= self.table.head.revision
+    }
+
     pub async fn next(&mut self) -> Result<Option<Grid>> {
+        Ok(self.next_of(Select::All).await?.map(|grid| self.table.visible(grid)))
+    }
+
+    pub(super) async fn next_of(&mut self, select: Select<'_>) -> Result<Option<Grid>> {
         let (table, batch) =
             (self.table, Vec::from_iter(self.positions.by_ref().take(GROUPS_A_BATCH)));
         let Some((&first, &last)) = batch.first().zip(batch.last()) else { return Ok(None) };
         let Some((base, root)) = table.base.as_ref().zip(table.root()) else {
-            return Ok(Some(table.merge(
-                table.read_base(Select::All).await?,
-                &self.overlay,
-                Select::All,
-            )));
+            return Ok(Some(table.merge(table.read_base(select).await?, &self.overlay, select)));
         };
         let stored = &batch[..batch.partition_point(|at| *at < root.groups.len())];
-        let base = Grid::concat(table.store.snapshots().read_at(base, stored, |_| true).await?);
+        let wanted = |name: &str| select.includes(name);
+        let base = Grid::concat(table.store.snapshots().read_at(base, stored, wanted).await?);
         let written = self.overlay.entries.range(ids_at(root, first..last + 1));
-        Ok(Some(lay_over(base, written, self.columns())))
+        Ok(Some(lay_over(base, written, self.columns().filter(|name| wanted(name)))))
     }
 }

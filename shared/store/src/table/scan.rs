@@ -14,8 +14,8 @@ use indexmap::IndexMap;
 
 use super::merge::lay_over;
 use super::overlay::{Entry, Overlay};
-use super::reading::{Rows, ids_at};
-use super::view::{Select, TableView};
+use super::reading::ids_at;
+use super::view::{Rows, Select, TableView};
 use crate::snapshots::Stored;
 
 /// Reading more groups than this, only to tell how a column that is returned was read, is too dear.
@@ -48,9 +48,10 @@ struct Shape {
 struct Ids(Vec<u64>);
 
 impl<'a> Groups<'a> {
-    /// Gives nothing for a table that is not in row groups.
+    /// Gives nothing for a table that is not in row groups, or that is read through a filter.
     pub(super) async fn of(table: &'a TableView) -> Result<Option<Self>> {
-        let Some((base, root)) = table.base.as_ref().zip(table.root()) else { return Ok(None) };
+        let stored = table.base.as_ref().zip(table.root()).filter(|_| table.filter.is_none());
+        let Some((base, root)) = stored else { return Ok(None) };
         let overlay = table.overlay().read().await?;
         let mut groups = Self { table, base, root, overlay, shape: Arc::default() };
         // The overlay may be ahead of the head or behind it, so it is what tells the version.

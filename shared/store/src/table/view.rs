@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use datablock_model::limits::Limits;
 use datablock_model::query::Origin;
+use datablock_model::schema::ProjectSchema;
 use datablock_model::snapshot::Place;
 use datablock_model::time::Millis;
-use datablock_model::{ChannelDigest, ContentDigest, Digest, Error, Generation, Result};
+use datablock_model::{ChannelDigest, ContentDigest, Digest, Error, Generation, Grid, Result};
 
 use super::head::{Base, Head, NewTable};
 use super::lookup::TableLookup;
 use super::metadata::TableMetadata;
 use super::overlay::OverlayReader;
 use crate::datasets::Dataset;
-use crate::project::Project;
+use crate::project::{Project, RowFilter};
 use crate::snapshots::Stored;
 use crate::store::Store;
 
@@ -28,7 +29,18 @@ pub struct TableView {
     pub(crate) base: Option<Stored>,
     /// Those of its project, if it was opened by its name there.
     pub limits: Limits,
+    /// Its project's pinned schema, if it was opened for a write.
+    pub(crate) pinned: Option<Arc<ProjectSchema>>,
+    /// Set if it was opened for a caller who may read only some records. Every read obeys it.
+    pub(crate) filter: Option<RowFilter>,
     read_at: Millis,
+}
+
+pub struct Rows<G = Grid> {
+    pub grid: G,
+    /// False if the head was read before all of its records could be. Only current rows may be cached
+    /// under [`TableView::version`].
+    pub is_current: bool,
 }
 
 /// Which columns to read. The ids always come.
@@ -39,7 +51,7 @@ pub enum Select<'a> {
 }
 
 impl Select<'_> {
-    pub(super) fn includes(self, column: &str) -> bool {
+    pub fn includes(self, column: &str) -> bool {
         match self {
             Self::All => true,
             Self::Only(names) => names.iter().any(|name| name == column),
@@ -51,7 +63,7 @@ impl TableView {
     pub(crate) async fn find(store: &Store, lookup: &TableLookup) -> Result<Option<Self>> {
         let Some(head) = lookup.head.clone() else { return Ok(None) };
         let table = Self::of(store, lookup.project, head, lookup.dataset.clone()).await?;
-        Ok(Some(Self { limits: lookup.limits, ..table }))
+        Ok(Some(Self { limits: lookup.limits, pinned: lookup.pinned.clone(), ..table }))
     }
 
     /// Any version of a dataset, which belongs to no project.
@@ -62,8 +74,10 @@ impl TableView {
     }
 
     /// The table that a name's first record would make.
-    pub(crate) fn blank(store: &Store, lookup: &TableLookup, head: Head) -> Self {
-        Self {
+    pub(crate) fn blank(store: &Store, lookup: &TableLookup) -> Result<Self> {
+        let head =
+            NewTable::new(&lookup.name, store.new_generation(), Base::Empty, Vec::new())?.head;
+        Ok(Self {
             store: store.clone(),
             project: lookup.project,
             head,
@@ -71,8 +85,10 @@ impl TableView {
             followed: None,
             base: None,
             limits: lookup.limits,
+            pinned: lookup.pinned.clone(),
+            filter: None,
             read_at: store.now(),
-        }
+        })
     }
 
     pub(crate) async fn open(store: &Store, lookup: &TableLookup) -> Result<Self> {
@@ -109,6 +125,8 @@ impl TableView {
             followed,
             base,
             limits: Limits::APP_LAB,
+            pinned: None,
+            filter: None,
             read_at,
         })
     }
@@ -131,20 +149,26 @@ impl TableView {
 
     /// Changes whenever the table does. Tables that follow one dataset share it.
     pub fn version(&self) -> Digest {
-        match &self.followed {
+        self.filtered(match &self.followed {
             Some(dataset) => dataset.content.into(),
             None => self.head.stamp(self.head.revision).unwrap_or_default(),
-        }
+        })
     }
 
     /// What the cache keeps its latest version under. Tables that follow one dataset share it.
     pub(super) fn cache_key(&self) -> Digest {
-        self.followed.as_ref().map_or(self.head.generation.0, |dataset| dataset.content.0)
+        self.filtered(self.followed.as_ref().map_or(self.head.generation.0, |it| it.content.0))
     }
 
     /// What a cursor into it depends on.
     pub fn origin(&self) -> Origin {
-        Origin::of_table(self.head.rows_digest(self.followed.as_ref()), Arc::new(self.head.clone()))
+        let rows = self.filtered(self.head.rows_digest(self.followed.as_ref()));
+        Origin::of_table(rows, Arc::new(self.head.clone()))
+    }
+
+    /// Each filter has digests of its own, so that nothing is cached for one caller and given to another.
+    fn filtered(&self, digest: Digest) -> Digest {
+        self.filter.as_ref().map_or(digest, |it| Digest::of(format!("{digest} {}", it.digest())))
     }
 
     pub fn follows_dataset(&self) -> bool {
@@ -161,7 +185,7 @@ impl TableView {
     }
 
     /// The size of its snapshot's cells, which is known without reading them.
-    pub fn snapshot_bytes(&self) -> usize {
+    pub(crate) fn snapshot_bytes(&self) -> usize {
         self.base.as_ref().map_or(0, |base| base.layout.text_bytes())
     }
 

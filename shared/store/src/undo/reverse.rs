@@ -60,6 +60,7 @@ pub(super) async fn reverse(
         name,
         head: Some(head.clone()),
         dataset: None,
+        pinned: None,
         limits: state.limits(),
     };
     let keep_old =

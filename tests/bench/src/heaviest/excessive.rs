@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use datablock_functions::api;
-use datablock_functions::http::Input;
+use datablock_functions::http::{Caller, Input};
 use datablock_model::{Record, json};
 use datablock_store::project::Origin;
 use datablock_tests::{Client, Stack};
@@ -30,7 +30,9 @@ async fn bodies(run: &mut Runner<'_>, project: &Client) -> Result<()> {
         gzip(format!(r#"{{"key":{0},"table_name":{0}}}"#, lists).as_bytes())
     };
     let (small, large) = (packed(MEGABYTE / 2)?, packed(12 * MEGABYTE)?);
-    for route in api::routes().filter(|route| route.input != Input::Query) {
+    for route in
+        api::routes().filter(|route| route.input != Input::Query && route.caller != Caller::Iam)
+    {
         let lists = if route.input.is_upload() { &large } else { &small };
         for (about, body) in [
             ("4 GB once inflated", endless.clone()),
@@ -144,7 +146,8 @@ async fn large_tables(run: &mut Runner<'_>, stack: &Stack, wide: &Client) -> Res
         data::written(stack, || Record::from_iter([("a", json::string(&noise()))])).await?;
     let rename = json!({"table_name": "t", "old_column_name": "a", "new_column_name": "b"});
     run.excessive(&project, "rename_column", "60 MB once compressed", rename).await?;
-    run.excessive(&project, "graphql", "a project of 80 MB", json!({"query": "{ _sdl }"})).await?;
+    let query = json!({"query": "{ t { records { a } } }"});
+    run.excessive(&project, "graphql", "a column of 80 MB", query).await?;
 
     // A migrated record may be too large already, which takes reading the table to find out.
     let state = wide.project().state().await?;

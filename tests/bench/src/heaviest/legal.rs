@@ -50,6 +50,7 @@ async fn small_requests(run: &mut Runner<'_>, stack: &Stack) -> Result<()> {
         "delete_table",
         "get_undo_points",
         "get_access",
+        "get_socket_url",
         "browser_page",
         "datasets_page",
         "client_script",
@@ -249,6 +250,13 @@ async fn wide_table(run: &mut Runner<'_>, stack: &Stack) -> Result<Client> {
         run.legal(&project, route, about, params.clone()).await?;
     }
     undo(run, &project, "of that rename").await?;
+    let patch =
+        |n: u64| json!({"op": "patch", "table_name": "t", "id": 400 * n, "set": {"aa": "1"}});
+    let writes = json!({"writes": Vec::from_iter((1..=50).map(patch))});
+    run.legal(&project, "write_batch", "50 patches all over a wide snapshot", writes).await?;
+    for route in ["pin_schema", "get_schema", "unpin_schema"] {
+        run.legal(&project, route, "a wide table's snapshot", json!({})).await?;
+    }
     for route in ["coerce_column", "delete_column"] {
         run.legal(&project, route, "a wide table's snapshot", params.clone()).await?;
     }

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result, ensure};
 use datablock_functions::api;
+use datablock_functions::http::Caller;
 use datablock_tests::Stack;
 use process::{Measured, Runner};
 
@@ -26,7 +27,8 @@ pub(crate) async fn run(context: &Context) -> Result<Section> {
     let mut runner = Runner::new(context);
     let wide = legal::send_all(&mut runner, &stack).await?;
     let legal = runner.take();
-    for route in api::routes() {
+    // `serve` takes no signature, and that route has the handler of `graphql`.
+    for route in api::routes().filter(|route| route.caller != Caller::Iam) {
         ensure!(legal.iter().any(|it| it.route == route.name), "{} was not sent", route.name);
     }
     excessive::send_all(&mut runner, &stack, &wide).await?;

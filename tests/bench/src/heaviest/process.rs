@@ -87,7 +87,7 @@ impl<'a> Runner<'a> {
     ) -> Result<()> {
         let caller = api::routes().find(|it| it.name == route).context("No such route")?.caller;
         let client = to.acting_as(match caller {
-            Caller::Anyone | Caller::Owner => Role::Owner,
+            Caller::Anyone | Caller::Graphql | Caller::Iam | Caller::Owner => Role::Owner,
             Caller::Librarian => Role::Librarian,
             Caller::Admin => Role::Admin,
         });

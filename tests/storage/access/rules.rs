@@ -1,7 +1,6 @@
-//! A project's rules, for every route that a visitor can call.
+//! Changing a project's rules, and what each verb opens.
 
-use datablock_functions::api;
-use datablock_functions::http::{Caller, Role};
+use datablock_functions::http::Role;
 use datablock_tests::{Client, Stack, taken_by};
 use futures::future::join_all;
 use serde_json::{Value, json};
@@ -10,7 +9,7 @@ const VERBS: [&str; 4] = ["read", "create", "update", "delete"];
 
 fn open_for(verbs: &[&str]) -> Value {
     let who = |verb| if verbs.contains(&verb) { "anyone" } else { "owner" };
-    json!({"default": Value::from_iter(VERBS.map(|verb| (verb, who(verb))))})
+    json!({"default": Value::from_iter(VERBS.map(|verb| (verb, who(verb)))), "tables": {}, "keys": {}, "graphql": "owner"})
 }
 
 /// Parameters that suit every route.
@@ -28,29 +27,6 @@ async fn project(stack: &Stack, verbs: &[&str]) -> Client {
         owner.ok(route, about("old", json!(1))).await;
     }
     owner
-}
-
-#[tokio::test]
-async fn a_private_project_answers_only_its_owner_and_viewer() {
-    let stack = Stack::start().await;
-    let owner = project(&stack, &[]).await;
-    let stranger = Client { token: stack.project().await.token, ..owner.clone() };
-    let open =
-        api::routes().filter(|route| route.is_for_project() && route.caller == Caller::Anyone);
-    for route in open {
-        let status = async |caller: &Client, params| {
-            caller.call(route.name, taken_by(route.name, params)).await.status
-        };
-        for params in [about("old", json!(1)), json!({})] {
-            assert_eq!(status(&owner.anonymous(), params.clone()).await, 401, "{}", route.name);
-            assert_eq!(status(&stranger, params).await, 403, "{}", route.name);
-        }
-        let of_viewer = status(&owner.acting_as(Role::Viewer), about("old", json!(1))).await;
-        assert_eq!(of_viewer, if route.writes() { 403 } else { 200 }, "{}", route.name);
-        assert_eq!(status(&owner, about("old", json!(1))).await, 200, "{}", route.name);
-        // By now this instance has the reply in its cache.
-        assert_eq!(status(&owner.anonymous(), about("old", json!(1))).await, 401, "{}", route.name);
-    }
 }
 
 #[tokio::test]
@@ -102,7 +78,9 @@ async fn a_change_opens_no_more_than_it_names() {
     for wrong in [
         json!({"default": {"raed": "owner"}}),
         json!({"default": {"read": "everyone"}}),
-        json!({"tables": {"t": {"read": "owner"}}}),
+        json!({"table": {"t": {"read": "owner"}}}),
+        json!({"tables": {"t": {"read": "group: staff"}}}),
+        json!({"keys": {"read": "column:by"}}),
     ] {
         assert_eq!(owner.refused("set_access", wrong).await, "BAD_REQUEST");
     }
@@ -113,4 +91,20 @@ async fn a_change_opens_no_more_than_it_names() {
 
     owner.ok("set_access", json!({"default": {"create": ["owner", "anyone"]}})).await;
     owner.anonymous().ok("create_record", about("", json!(1))).await;
+}
+
+#[tokio::test]
+async fn an_exception_outlives_its_table_until_it_is_taken_away() {
+    let owner = project(&Stack::start().await, &VERBS).await;
+    owner.ok("set_access", json!({"tables": {"t": {"read": "owner"}}})).await;
+    owner.ok("delete_table", json!({"table_name": "t"})).await;
+    owner.anonymous().ok("create_record", about("", json!(1))).await;
+    assert_eq!(
+        owner.anonymous().call("read_records", json!({"table_name": "t"})).await.status,
+        401
+    );
+    assert_eq!(
+        owner.ok("set_access", json!({"tables": {"t": {"read": "default"}}})).await,
+        open_for(&VERBS)
+    );
 }

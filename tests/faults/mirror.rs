@@ -7,21 +7,33 @@ use serde_json::{Value, json};
 
 use crate::simulation::{Instance, Outcome};
 
-pub(super) struct Mirror {
+pub(crate) struct Mirror {
     /// The table's name, and the cursor once there is one.
-    params: Value,
-    records: BTreeMap<u64, Value>,
+    pub params: Value,
+    pub records: BTreeMap<u64, Value>,
 }
 
 impl Mirror {
-    pub(super) fn new(table: &str) -> Self {
+    pub(crate) fn new(table: &str) -> Self {
         Self { params: json!({"table_name": table}), records: BTreeMap::new() }
     }
 
-    pub(super) async fn poll(&mut self, instance: &Instance) -> Option<()> {
+    pub(crate) async fn poll(&mut self, instance: &Instance) -> Option<()> {
         let Outcome::Done(feed) = instance.call("get_changes", self.params.clone()).await else {
             return None;
         };
+        self.apply(&feed, instance).await
+    }
+
+    /// Takes a pushed message, which only says to ask unless it goes on from this cursor.
+    pub(crate) async fn hear(&mut self, pushed: &Value, instance: &Instance) -> Option<()> {
+        match pushed["after"] == self.params["cursor"] {
+            true => self.apply(pushed, instance).await,
+            false => self.poll(instance).await,
+        }
+    }
+
+    async fn apply(&mut self, feed: &Value, instance: &Instance) -> Option<()> {
         if feed["reset"] == true || self.params.get("cursor").is_none() {
             self.records = self.read(instance).await?;
         }
@@ -36,12 +48,12 @@ impl Mirror {
         Some(())
     }
 
-    pub(super) async fn assert_catches_up(&mut self, instance: &Instance) {
+    pub(crate) async fn assert_catches_up(&mut self, instance: &Instance) {
         self.poll(instance).await.unwrap();
         assert_eq!(self.records, self.read(instance).await.unwrap(), "the change feed missed some");
     }
 
-    async fn read(&self, instance: &Instance) -> Option<BTreeMap<u64, Value>> {
+    pub(crate) async fn read(&self, instance: &Instance) -> Option<BTreeMap<u64, Value>> {
         match instance.call("read_records", json!({"table_name": self.params["table_name"]})).await
         {
             Outcome::Done(Value::Array(all)) => {

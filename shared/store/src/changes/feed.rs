@@ -1,32 +1,23 @@
-//! The change feed. It is read from the recent changes that a table's head lists, so it adds nothing
-//! to a write, and a poll that finds no news is one trip.
+//! What changed in a table after some position, whoever is asking.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use datablock_model::limits::MAX_CHANGES_BYTES;
-use datablock_model::{Digest, Error, Kind, Record, Result};
+use datablock_model::{Digest, Record, Result};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::datasets::Dataset;
-use crate::table::{Change, ChangeKind, Entry, Head, Table, TableView, changed_ids};
+use super::cursor::{Cursor, Position};
+use crate::project::ProjectState;
+use crate::store::Store;
+use crate::table::{Change, ChangeKind, Entry, Head, Select, TableLookup, TableView, changed_ids};
 
 /// Bounds the memory, since a document from Firestore may be 380 KB.
 const CHANGES_A_FETCH: usize = 100;
 /// The same for the snapshot that is read for changes which were folded already.
 const MAX_SNAPSHOT_BYTES: usize = 16 * 1024 * 1024;
-
-/// How far a caller has followed a table.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Cursor {
-    /// Names the table's contents at that revision.
-    history: Digest,
-    revision: u64,
-}
 
 #[derive(Debug)]
 pub struct Changes {
@@ -37,7 +28,7 @@ pub struct Changes {
     pub reset: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Event {
     pub kind: EventKind,
     pub id: u64,
@@ -53,28 +44,48 @@ pub enum EventKind {
     Delete,
 }
 
-impl Table<'_> {
-    /// What changed after a cursor. Without one it starts from now. An absent table can be followed
-    /// too, since an app's first record is what creates it.
-    pub async fn changes(self, since: Option<Cursor>) -> Result<Changes> {
-        let (state, lookup) = self.look_up().await?;
-        let unlisted = |cursor| Changes { events: Vec::new(), cursor, reset: since.is_some() };
+/// One reading of the feed, which can then be shown to several callers.
+pub(crate) struct Feed {
+    pub(super) position: Position,
+    /// Nothing if they cannot be listed.
+    pub(super) events: Option<Vec<Event>>,
+    /// The changes that those stand for, and their table.
+    pub(super) source: Option<(TableView, Vec<Change>)>,
+    /// By id, what the changes replaced, once a caller has needed it. Nothing if it is no longer kept.
+    pub(super) replaced: Option<Option<BTreeMap<u64, Vec<Record>>>>,
+    /// False if it stops short of a change whose record cannot be read yet.
+    pub is_current: bool,
+}
+
+impl Feed {
+    /// Without a position it starts from now. An absent table can be followed too, since an app's
+    /// first record is what creates it.
+    pub(crate) async fn read(
+        store: &Store,
+        state: &ProjectState,
+        lookup: &TableLookup,
+        since: Option<Position>,
+    ) -> Result<Self> {
         // An absent table may come and go between two polls, and the caller may read it meanwhile.
-        let absent = Cursor { history: Digest::of("absent"), revision: state.version };
-        let at = |head: &Head, revision| Cursor::at(head, lookup.dataset.as_ref(), revision);
+        let absent = Position { history: Digest::of("absent"), revision: state.version };
+        let at = |head: &Head, revision| Position::at(head, lookup.dataset.as_ref(), revision);
         let now = lookup.head.as_ref().map_or(absent, |head| at(head, head.revision));
-        if since == Some(now) {
-            return Ok(Changes { reset: false, ..unlisted(now) });
-        }
-        let Some(table) = TableView::find(&self.project.store, &lookup).await? else {
-            return Ok(unlisted(now));
+        let unlisted = |position| Self {
+            position,
+            events: None,
+            source: None,
+            replaced: None,
+            is_current: position == now,
         };
+        if since == Some(now) {
+            return Ok(Self { events: Some(Vec::new()), ..unlisted(now) });
+        }
+        let Some(table) = TableView::find(store, lookup).await? else { return Ok(unlisted(now)) };
         let head = &table.head;
         let fitting = since.filter(|since| *since == at(head, since.revision));
         let missed = fitting.and_then(|since| head.changes_since(since.revision));
         // Even a fresh cursor must not pass a change whose record cannot be read yet.
-        let listed =
-            missed.clone().unwrap_or_else(|| head.changes_landing(self.project.store.now()));
+        let listed = missed.clone().unwrap_or_else(|| head.changes_landing(store.now()));
 
         let (mut entries, mut fetched) = (BTreeMap::new(), head.revision);
         for some in listed.chunks(CHANGES_A_FETCH) {
@@ -84,17 +95,20 @@ impl Table<'_> {
             }
             entries = table.overlay().refetch(entries, changed_ids(some)).await?;
         }
-        let cursor =
+        let position =
             at(head, table.overlay().revision_shown(&entries, &listed).await?.min(fetched));
-        let Some(missed) = missed.filter(|_| weight(&entries) <= MAX_CHANGES_BYTES) else {
-            return Ok(unlisted(cursor));
+        let Some(mut missed) = missed.filter(|_| weight(&entries) <= MAX_CHANGES_BYTES) else {
+            return Ok(unlisted(position));
         };
-        let is_whole = add_folded(&table, &missed, &mut entries).await?;
-        Ok(match is_whole && weight(&entries) <= MAX_CHANGES_BYTES {
-            true => {
-                Changes { events: events(&missed, &entries, cursor.revision), cursor, reset: false }
-            }
-            false => unlisted(cursor),
+        if !add_folded(&table, &missed, &mut entries).await? || weight(&entries) > MAX_CHANGES_BYTES
+        {
+            return Ok(unlisted(position));
+        }
+        missed.retain(|it| it.revision <= position.revision && it.kind != ChangeKind::Columns);
+        Ok(Self {
+            events: Some(events(&missed, &entries)),
+            source: Some((table, missed)),
+            ..unlisted(position)
         })
     }
 }
@@ -121,7 +135,7 @@ async fn add_folded(
     }
     let entry =
         |(id, record)| (id, Entry { revision: fold.revision, record: Some(Arc::new(record)) });
-    entries.extend(table.base_records(&ids).await?.records().map(entry));
+    entries.extend(table.base_records(&ids, Select::All).await?.records().map(entry));
     Ok(true)
 }
 
@@ -131,12 +145,9 @@ fn weight(entries: &BTreeMap<u64, Entry>) -> usize {
 
 /// A record that was created and deleted between two polls is still reported as deleted, since the
 /// caller may have read it meanwhile.
-fn events(changes: &[Change], entries: &BTreeMap<u64, Entry>, up_to: u64) -> Vec<Event> {
+fn events(changes: &[Change], entries: &BTreeMap<u64, Entry>) -> Vec<Event> {
     let mut first_kinds = IndexMap::new();
-    for change in changes
-        .iter()
-        .filter(|change| change.revision <= up_to && change.kind != ChangeKind::Columns)
-    {
+    for change in changes {
         first_kinds.entry(change.id).or_insert(change.kind);
     }
     let event = |(id, first): (u64, ChangeKind)| {
@@ -149,29 +160,4 @@ fn events(changes: &[Change], entries: &BTreeMap<u64, Entry>, up_to: u64) -> Vec
         Event { kind, id, record: record.unwrap_or_default() }
     };
     first_kinds.into_iter().map(event).collect()
-}
-
-impl Cursor {
-    fn at(head: &Head, dataset: Option<&Dataset>, revision: u64) -> Self {
-        let (stamp, origin) = (head.stamp(revision), head.rows_digest(dataset));
-        Self { history: Digest::of(format!("{} {origin}", stamp.unwrap_or_default())), revision }
-    }
-}
-
-impl fmt::Display for Cursor {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}.{}", self.history, self.revision)
-    }
-}
-
-impl FromStr for Cursor {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let parse = |(history, revision): (&str, &str)| {
-            Some(Self { history: history.parse().ok()?, revision: revision.parse().ok()? })
-        };
-        let cursor = text.rsplit_once('.').and_then(parse);
-        cursor.ok_or_else(|| Kind::BadRequest.because("cursor is not one that get_changes gave."))
-    }
 }

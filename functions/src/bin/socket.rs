@@ -1,0 +1,7 @@
+// Written by `cargo xtask generate`.
+
+use datablock_functions::events;
+
+fn main() -> Result<(), lambda_http::Error> {
+    events::socket::main()
+}

@@ -1,0 +1,193 @@
+//! How soon a write reaches a class, by push and by polling, and what each costs.
+
+use std::fs::{self, File};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result, ensure};
+use datablock_tests::Stack;
+use futures::future::try_join_all;
+use futures::{SinkExt, StreamExt};
+use serde_json::{Value, json};
+use tokio::net::TcpStream;
+use tokio::time::sleep;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async};
+
+use crate::context::Context;
+use crate::report::{Section, Table, number, times};
+use crate::{prices, server};
+
+const PAGES: usize = 30;
+const WRITES: usize = 21;
+const LESSON_SECONDS: f64 = 45.0 * 60.0;
+const WRITES_A_LESSON: [f64; 4] = [0.0, 30.0, 300.0, 2_700.0];
+/// The pauses of `client.js`: after news, at the longest, and while it has a socket.
+const BUSY_POLL: f64 = 1.0;
+const IDLE_POLL: f64 = 5.0;
+const LIVE_POLL: f64 = 30.0;
+const PING: f64 = 240.0;
+/// Each function's memory in GB, and the seconds that an invocation is assumed to take on AWS.
+const POLL_FUNCTION: (f64, f64) = (0.25, 0.015);
+const SOCKET_FUNCTION: (f64, f64) = (1.0, 0.03);
+const PUSH_FUNCTION: (f64, f64) = (1.0, 0.08);
+
+type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+
+/// A project's routes, on a server.
+struct Api {
+    http: reqwest::Client,
+    base: String,
+}
+
+pub(crate) async fn run(context: &Context) -> Result<Section> {
+    let (owner, log) =
+        (Stack::start().await.project().await, context.scratch.path().join("push.log"));
+    let (_server, url) =
+        server::start_logging(&context.binary, &owner, File::create(&log)?.into()).await?;
+    let api = Api {
+        http: reqwest::Client::builder().no_proxy().build()?,
+        base: format!("{url}/datablock_storage/{}", owner.channel),
+    };
+    api.vote().await?;
+    let polled = median(polling(&api).await?);
+    let pushed = median(pushing(&api).await?);
+
+    let lines: Vec<Value> =
+        fs::read_to_string(log)?.lines().filter_map(|it| serde_json::from_str(it).ok()).collect();
+    let invocation = |is_meant: &dyn Fn(&Value) -> bool, (gigabytes, seconds): (f64, f64)| {
+        let meant = Vec::from_iter(lines.iter().filter(|line| is_meant(line)));
+        ensure!(!meant.is_empty(), "The log lacks a kind of line");
+        let mean = |name| {
+            meant.iter().filter_map(|line| line[name].as_f64()).sum::<f64>() / meant.len() as f64
+        };
+        let lambda = prices::LAMBDA_REQUEST + gigabytes * seconds * prices::LAMBDA_GB_SECOND;
+        Ok(lambda + prices::database(mean("read_units"), mean("write_units")))
+    };
+    // Most polls find nothing, and those have the shortest replies.
+    let polls_made = lines.iter().filter(|line| line["route"] == "get_changes");
+    let shortest = polls_made.filter_map(|line| line["bytes"].as_u64()).min();
+    let is_idle_poll =
+        |line: &Value| line["route"] == "get_changes" && line["bytes"].as_u64() == shortest;
+    let poll = prices::GATEWAY_REQUEST + invocation(&is_idle_poll, POLL_FUNCTION)?;
+    let event = 2.0 * prices::SOCKET_MESSAGE
+        + invocation(&|line| line["route"] == "socket", SOCKET_FUNCTION)?;
+    let delivery = PAGES as f64 * prices::SOCKET_MESSAGE
+        + invocation(&|line| line["messages"] == PAGES, PUSH_FUNCTION)?;
+
+    let mut table =
+        Table::new(["Writes in the lesson:", "Push, cents:", "Polling, cents:", "Polling costs:"]);
+    for writes in WRITES_A_LESSON {
+        // A socket's opening, its first two messages, its pings and its closing.
+        let events = 4.0 + LESSON_SECONDS / PING;
+        let page = LESSON_SECONDS / 60.0 * prices::SOCKET_MINUTE
+            + events * event
+            + LESSON_SECONDS / LIVE_POLL * poll;
+        let (push, polling) =
+            (PAGES as f64 * page + writes * delivery, PAGES as f64 * polls(writes) * poll);
+        table.row([
+            number(writes),
+            number(100.0 * push),
+            number(100.0 * polling),
+            times(polling, push),
+        ]);
+    }
+    let speed = format!(
+        "A write reaches the last of {PAGES} pages in {} ms by push, and in {} ms by polling each second, which takes {} as long.",
+        number(pushed),
+        number(polled),
+        times(polled, pushed)
+    );
+    Ok(Section::default().with(speed).with(table))
+}
+
+/// How many polls a page with no socket makes, in a lesson whose writes are evenly spread.
+fn polls(writes: f64) -> f64 {
+    let between_writes = LESSON_SECONDS / writes;
+    let (mut now, mut pause, mut count) = (0.0, BUSY_POLL, 0.0);
+    while now < LESSON_SECONDS {
+        let has_news = ((now + pause) / between_writes).floor() > (now / between_writes).floor();
+        (now, count) = (now + pause, count + 1.0);
+        pause = if has_news { BUSY_POLL } else { IDLE_POLL.min(pause * 1.25) };
+    }
+    count
+}
+
+/// For each write, the milliseconds from sending it until every page has it.
+async fn pushing(api: &Api) -> Result<Vec<f64>> {
+    let url = api.get("get_socket_url", &[]).await?["url"].take();
+    let cursor = api.changes(None).await?["cursor"].take();
+    let subscribe = async || {
+        let (mut socket, _) = connect_async(url.as_str().context("No address")?).await?;
+        socket.send(Message::text(json!({"type": "connection_init"}).to_string())).await?;
+        receive(&mut socket, "connection_ack").await?;
+        let message = json!({"type": "subscribe", "id": "1", "payload": {"table_name": "votes", "cursor": cursor}});
+        socket.send(Message::text(message.to_string())).await?;
+        anyhow::Ok(socket)
+    };
+    let (mut sockets, mut times) =
+        (try_join_all((0..PAGES).map(|_| subscribe())).await?, Vec::new());
+    for _ in 0..WRITES {
+        sleep(Duration::from_millis(200)).await;
+        let began = Instant::now();
+        api.vote().await?;
+        try_join_all(sockets.iter_mut().map(|socket| receive(socket, "next"))).await?;
+        times.push(began.elapsed().as_secs_f64() * 1e3);
+    }
+    Ok(times)
+}
+
+/// The same for pages whose polls are spread over the second.
+async fn polling(api: &Api) -> Result<Vec<f64>> {
+    let (mut random, mut times) = (fastrand::Rng::with_seed(1), Vec::new());
+    for _ in 0..WRITES {
+        let cursor = api.changes(None).await?["cursor"].take();
+        let poll = async |after: f64| {
+            sleep(Duration::from_secs_f64(after)).await;
+            while api.changes(cursor.as_str()).await?["changes"] == json!([]) {
+                sleep(Duration::from_secs_f64(BUSY_POLL)).await;
+            }
+            anyhow::Ok(())
+        };
+        let began = Instant::now();
+        tokio::try_join!(
+            api.vote(),
+            try_join_all((0..PAGES).map(|_| poll(random.f64() * BUSY_POLL)))
+        )?;
+        times.push(began.elapsed().as_secs_f64() * 1e3);
+    }
+    Ok(times)
+}
+
+async fn receive(socket: &mut Socket, kind: &str) -> Result<()> {
+    let message: Value =
+        serde_json::from_str(socket.next().await.context("A socket closed")??.to_text()?)?;
+    ensure!(message["type"] == kind, "A socket was sent {message}");
+    Ok(())
+}
+
+fn median(mut all: Vec<f64>) -> f64 {
+    all.sort_by(f64::total_cmp);
+    all[all.len() / 2]
+}
+
+impl Api {
+    async fn vote(&self) -> Result<()> {
+        let vote = json!({"table_name": "votes", "record_json": r#"{"pet": "Cat"}"#});
+        self.http
+            .post(format!("{}/create_record", self.base))
+            .json(&vote)
+            .send()
+            .await?
+            .error_for_status()?;
+        Ok(())
+    }
+
+    async fn changes(&self, cursor: Option<&str>) -> Result<Value> {
+        self.get("get_changes", &[("table_name", Some("votes")), ("cursor", cursor)]).await
+    }
+
+    async fn get(&self, route: &str, query: &[(&str, Option<&str>)]) -> Result<Value> {
+        let request = self.http.get(format!("{}/{route}", self.base)).query(query);
+        Ok(request.send().await?.error_for_status()?.json().await?)
+    }
+}

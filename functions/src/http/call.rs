@@ -217,6 +217,8 @@ impl Call {
         let is_write = self.is_write && !self.is_viewer();
         let intent = match self.route.caller {
             Caller::Graphql | Caller::Iam => Intent::Graphql,
+            // The manifest is the library's, whichever project's address it is sent to.
+            Caller::Librarian => Intent::Connect,
             _ if is_write => Intent::Write,
             _ => Intent::Read,
         };

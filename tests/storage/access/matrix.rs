@@ -168,8 +168,8 @@ fn attempts(route: &str, id: &Value, cursor: &Value) -> Vec<(Act, Value)> {
 struct Scene {
     owner: Client,
     id: Value,
-    /// From before the record was made.
-    cursor: Value,
+    /// The owner's and the author's, from before the record was made.
+    cursors: [Value; 2],
     contents: [Value; 2],
 }
 
@@ -177,12 +177,15 @@ impl Scene {
     async fn set(owner: &Client) -> Self {
         owner.ok("clear_all_data", json!({})).await;
         owner.ok("create_table", json!({"table_name": "t"})).await;
-        let cursor = owner.ok("get_changes", json!({"table_name": "t"})).await["cursor"].take();
+        let cursor = async |of: &Client| {
+            of.call("get_changes", json!({"table_name": "t"})).await.json()["cursor"].take()
+        };
+        let cursors = [cursor(owner).await, cursor(&owner.user(AUTHOR, &[])).await];
         let record =
             json!({"op": "create", "table_name": "t", "record": {"by": AUTHOR, "text": SECRET}});
         let writes = json!({"writes": [record, {"op": "set_key", "key": "k", "value": SECRET}]});
         let id = owner.ok("write_batch", writes).await["results"][0]["id"].take();
-        Self { owner: owner.clone(), id, cursor, contents: contents(owner).await }
+        Self { owner: owner.clone(), id, cursors, contents: contents(owner).await }
     }
 
     /// Gives the status, whether the reply showed the secret, and whether anything changed.
@@ -208,7 +211,8 @@ async fn holds_under(rules: fn(Value) -> Value) {
     let stack: Stack = pool.stack().await;
     for (rule, admitted) in RULES {
         let owner = stack.project().await;
-        let (mut scene, callers) = (Scene::set(&owner).await, callers(&owner, &pool).await);
+        // Its columns are there to be pinned.
+        let (_, callers) = (Scene::set(&owner).await, callers(&owner, &pool).await);
         let mut rules =
             rules(json!({"read": rule, "create": rule, "update": rule, "delete": rule}));
         let is_by_column = rule.starts_with("column:");
@@ -218,6 +222,7 @@ async fn holds_under(rules: fn(Value) -> Value) {
         }
         rules["graphql"] = "anyone".into();
         owner.ok("set_access", rules).await;
+        let mut scene = Scene::set(&owner).await;
 
         for route in api::routes().map(|route| route.name) {
             for (name, caller) in &callers {
@@ -230,8 +235,10 @@ async fn holds_under(rules: fn(Value) -> Value) {
                     by_role(&mut scene, caller, name, route, refusal, &case).await;
                     continue;
                 }
-                for at in 0..attempts(route, &scene.id, &scene.cursor).len() {
-                    let (act, params) = attempts(route, &scene.id, &scene.cursor).swap_remove(at);
+                let whose = usize::from(is_by_column && is_in(USERS, name));
+                for at in 0..attempts(route, &scene.id, &scene.cursors[whose]).len() {
+                    let (act, params) =
+                        attempts(route, &scene.id, &scene.cursors[whose]).swap_remove(at);
                     let is_read = matches!(act, Act::ReadRecord | Act::ReadKey);
                     let is_key = matches!(act, Act::ReadKey | Act::WriteKey);
                     let by_rule = is_in(admitted, name) && !(is_key && is_by_column);

@@ -47,6 +47,16 @@ async fn a_subscriber_who_comes_back_with_a_cursor_misses_nothing() {
 }
 
 #[tokio::test]
+async fn a_new_column_is_told_as_a_new_cursor() {
+    let owner = Stack::start().await.project().await;
+    create(&owner, 1).await;
+    let socket = Socket::open(&owner).await;
+    socket.subscribe("a", table()).await;
+    owner.ok("add_column", json!({"table_name": "t", "column_name": "m"})).await;
+    assert_eq!(socket.news().await[0]["payload"]["changes"], json!([]));
+}
+
+#[tokio::test]
 async fn a_key_is_told_at_first_and_after_each_write() {
     let owner = Stack::start().await.project().await;
     let socket = Socket::open(&owner.anonymous()).await;

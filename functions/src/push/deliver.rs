@@ -151,7 +151,10 @@ async fn write(
     let Subscription { id, serial, graphql, topic, .. } = subscription;
     let room = MAX_MESSAGE_BYTES.saturating_sub(json::string(id).len() + ENVELOPE_BYTES);
     let payloads = match (&news, graphql) {
-        (News::Records { changes, .. }, _) if changes.events.is_empty() && !changes.reset => {
+        // With no events, a column was added. Under a filter it may instead be someone else's record.
+        (News::Records { changes, .. }, _)
+            if changes.events.is_empty() && !changes.reset && changes.cursor.is_filtered() =>
+        {
             Vec::new()
         }
         (News::Records { after, changes }, Some(request)) => {

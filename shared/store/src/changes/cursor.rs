@@ -16,6 +16,13 @@ pub struct Cursor {
     pub(crate) filter: Option<Digest>,
 }
 
+impl Cursor {
+    /// Whether its holder sees only some of the records.
+    pub fn is_filtered(self) -> bool {
+        self.filter.is_some()
+    }
+}
+
 /// The default is one that no table has.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Position {

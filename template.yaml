@@ -542,7 +542,7 @@ Resources:
 
   Fold:
     Type: AWS::Serverless::Function
-    DependsOn: [Sweep, Refresh, Socket, Push, SetKeyValue, GetKeyValue, IncrementKeyValue, GetKeyValues, DeleteKeyValue, PopulateKeyValues, CreateRecord, ReadRecords, GetRecord, UpdateRecord, DeleteRecord, WriteBatch, GetColumn, GetColumnsForTable, AddColumn, RenameColumn, CoerceColumn, PreviewConversion, DeleteColumn, CreateTable, GetTableNames, ClearTable, DeleteTable, PopulateTables, AddSharedTable, ImportCsv, ExportCsv, PreviewCsv, ImportFile, PreviewFile, ProjectHasData, ClearAllData, GetRole, GetAccess, SetAccess, GetUndoPoints, Undo, GetRecordHistory, RestoreRecords, QueryRecords, AggregateRecords, GetChanges, GetSocketUrl, DrawChart, BrowserPage, DatasetsPage, ClientScript, Asset, ImportNested, Graphql, GraphqlIam, GetSchema, PinSchema, UnpinSchema, GetLibraryManifest, SetLibraryManifest, EditManifest, ListDatasets, GetDataset, QueryDataset, DiffDataset, PublishDataset, ChangeDataset, RefreshDataset, RegisterProject, AssignProject, GetProject, EraseProject, GetOpenapi]
+    DependsOn: [Sweep, Refresh, Socket, Push, SetKeyValue, GetKeyValue, IncrementKeyValue, GetKeyValues, DeleteKeyValue, PopulateKeyValues, CreateRecord, ReadRecords, GetRecord, UpdateRecord, DeleteRecord, WriteBatch, GetColumn, GetColumnsForTable, AddColumn, RenameColumn, CoerceColumn, PreviewConversion, DeleteColumn, CleanTable, PreviewCleaning, DeleteRecords, CreateTable, GetTableNames, ClearTable, DeleteTable, PopulateTables, AddSharedTable, GetFollowing, FollowDataset, ImportCsv, ExportCsv, PreviewCsv, ImportFile, PreviewFile, ProjectHasData, ClearAllData, GetRole, GetAccess, SetAccess, GetUndoPoints, Undo, GetRecordHistory, RestoreRecords, QueryRecords, ListValues, AggregateRecords, GetChanges, GetSocketUrl, DrawChart, BrowserPage, DatasetsPage, ClientScript, Asset, ImportNested, Graphql, GraphqlIam, GetSchema, PinSchema, UnpinSchema, GetLibraryManifest, SetLibraryManifest, EditManifest, ListDatasets, GetDataset, QueryDataset, DiffDataset, PublishDataset, ChangeDataset, RefreshDataset, RegisterProject, AssignProject, GetProject, EraseProject, GetOpenapi]
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: fold}}
     Properties:
       MemorySize: 1769
@@ -856,6 +856,48 @@ Resources:
               Resource: [!GetAtt Table.Arn]
         - !Ref ReadSecret
 
+  CleanTable:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: clean_table}}
+    Properties:
+      MemorySize: 1769
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/datablock_storage/{channel_id}/clean_table"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem, dynamodb:BatchWriteItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
+  PreviewCleaning:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: preview_cleaning}}
+    Properties:
+      MemorySize: 1769
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/datablock_storage/{channel_id}/preview_cleaning"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:UpdateItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
+  DeleteRecords:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: delete_records}}
+    Properties:
+      MemorySize: 1769
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/datablock_storage/{channel_id}/delete_records"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem, dynamodb:BatchWriteItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
   CreateTable:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: create_table}}
@@ -929,6 +971,32 @@ Resources:
     Properties:
       Events:
         Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/datablock_storage/{channel_id}/add_shared_table"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:ConditionCheckItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
+  GetFollowing:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: get_following}}
+    Properties:
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: GET, Path: "/datablock_storage/{channel_id}/get_following"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:UpdateItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
+  FollowDataset:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: follow_dataset}}
+    Properties:
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/datablock_storage/{channel_id}/follow_dataset"}}
       Policies:
         - Statement:
             - Effect: Allow
@@ -1137,6 +1205,20 @@ Resources:
       MemorySize: 1024
       Events:
         Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/datablock_storage/{channel_id}/query_records"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:UpdateItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
+  ListValues:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: list_values}}
+    Properties:
+      MemorySize: 1024
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/datablock_storage/{channel_id}/list_values"}}
       Policies:
         - Statement:
             - Effect: Allow

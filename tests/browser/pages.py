@@ -1,6 +1,6 @@
 """Finds things on a page as a person would: by role and label."""
 
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 from playwright.sync_api import expect
 
@@ -36,6 +36,45 @@ def edit(page, cell, text):
     page.keyboard.press("Enter")
 
 
+def saved(page):
+    expect(page.get_by_text("All changes saved")).to_be_attached()
+
+
+def slow(page):
+    """A school's network."""
+    network = page.context.new_cdp_session(page)
+    speeds = {"offline": False, "latency": 150, "downloadThroughput": -1, "uploadThroughput": -1}
+    network.send("Network.enable")
+    network.send("Network.emulateNetworkConditions", speeds)
+
+
+def add_filter(page, name, test, value=None):
+    """`value` is text to type, a list of values to tick, or the two ends of a range."""
+    press(page, "Filter")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_role("combobox", name="Column").select_option(name)
+    dialog.get_by_label("Test").select_option(label=test)
+    match value:
+        case str():
+            dialog.get_by_label("Value").fill(value)
+        case list():
+            for one in value:
+                dialog.get_by_role("checkbox", name=one, exact=True).check()
+        case (low, high):
+            dialog.get_by_label("From").fill(low)
+            dialog.get_by_label("To").fill(high)
+    press(dialog, "Apply")
+
+
+def numbers(page):
+    """The cells of the table under a chart."""
+    return page.locator(".chart-figure details td")
+
+
+def svg_of(picture):
+    return unquote(picture.get_attribute("src").partition(",")[2])
+
+
 def undo(page):
     press(page.locator(".toast"), "Undo")
 
@@ -62,7 +101,9 @@ def chart(page, kind, **columns):
     press(page, "Chart")
     page.get_by_label("Chart type").select_option(label=kind)
     for label, name in columns.items():
-        page.get_by_role("combobox", name=label.replace("_", " ")).select_option(value=name)
+        page.get_by_role("combobox", name=label.replace("_", " "), exact=True).select_option(
+            value=name
+        )
     # Each choice draws a chart, and the last one's title ends in its columns.
     title = " by ".join(reversed(columns.values()))
     picture = page.get_by_role("img", name=kind).and_(page.get_by_alt_text(title))

@@ -1,6 +1,7 @@
 import http.server
 import json
 import threading
+from pathlib import Path
 
 import pytest
 from pages import (
@@ -263,3 +264,54 @@ def test_markup_stays_text_for_authors_on_a_phone(server, author):
 def test_only_a_librarian_gets_in(project, visit):
     page = visit(f"{project.server.url}/datasets#token={project.token()}")
     expect(page.get_by_text("This link doesn’t work")).to_be_visible()
+
+
+def test_an_author_notes_and_downloads_any_version(server, author):
+    publish(server, "Canals", "name\nSuez\n")
+    page = author()
+    go(page, "Canals")
+    upload(page, "Upload a version", "canals.csv", "name\nSuez\nGöta\n")
+    page.get_by_label("Note").fill("Added Sweden")
+    confirm(page, "Publish")
+    expect(column(page, 0)).to_have_count(2)
+    press(page, "Versions")
+    press(page, "Write a note on version 1")
+    page.get_by_role("textbox").fill("The first")
+    confirm(page, "Save")
+    page.reload()
+    expect(page.locator("td .sentence")).to_have_text(["Added Sweden", "The first"])
+    for version, rows in (1, "1,Suez\n"), (2, "1,Suez\n2,Göta\n"):
+        with page.expect_download() as download:
+            press(page, f"Download version {version}")
+        assert Path(download.value.path()).read_text("utf-8-sig") == "id,name\n" + rows
+
+
+def test_a_second_held_upload_and_a_category_in_another_case_are_asked_about(server, author):
+    page = author()
+    for name, category in ("Atoms", "Science"), ("Moons", "science "):
+        go(page, "Datasets")
+        upload(page, "New dataset", f"{name}.csv", "name\nOne\n")
+        page.get_by_label("Category").fill(category)
+        press(page, "Publish")
+        if name == "Moons":
+            expect(page.get_by_label("Put it in “Science”")).to_be_checked()
+            press(page, "Go on")
+        expect(page.get_by_role("heading", level=1)).to_have_text(name)
+    manifest = server.send("GET", "/library/datasets", token=server.token("librarian"))[1][
+        "manifest"
+    ]
+    sciences = [it["datasets"] for it in manifest["categories"] if "cience" in it["name"]]
+    assert sciences == [["Atoms", "Moons"]]
+
+    for rows in "Two", "Three":
+        upload(page, "Upload a version", "moons.csv", f"name\n{rows}\n")
+        page.get_by_label("Hold for review").check()
+        if rows == "Three":
+            expect(page.get_by_role("alert")).to_contain_text("which this one would replace")
+            page.get_by_label("Go on anyway").check()
+        confirm(page, "Publish")
+    token = server.token("librarian")
+    status, refusal = server.send(
+        "PUT", "/library/dataset?name=Moons&draft=true", b"name\nFour\n", token
+    )
+    assert status == 400 and "allow_loss" in refusal["msg"]

@@ -1,6 +1,6 @@
 """How the data browser shows, filters and converts what a column means."""
 
-from pages import chart, choose, column, confirm, edit, press, undo
+from pages import add_filter, chart, choose, column, confirm, edit, press, saved, undo
 from playwright.sync_api import expect
 
 BIRDS = """name,mass,seen
@@ -10,15 +10,6 @@ Ada,3750,3/1/2024
 Bo,heavy,NA
 Cy,6300,1/4/2024
 """
-
-
-def add_filter(page, name, test, value=None):
-    press(page, "Filter")
-    page.get_by_role("combobox", name="Column").select_option(name)
-    page.get_by_label("Test").select_option(label=test)
-    if value is not None:
-        page.get_by_label("Value").fill(value)
-    press(page.get_by_role("dialog"), "Apply")
 
 
 def test_the_header_says_how_a_column_is_read_and_filters_go_by_it(project, visit):
@@ -38,7 +29,7 @@ def test_the_header_says_how_a_column_is_read_and_filters_go_by_it(project, visi
     confirm(page, "Apply")
     expect(column(page, 0)).to_have_text(["Zane", "Cy"])
     press(page, "Remove the filter mass is more than 5,000")
-    add_filter(page, "name", "is one of", "Bo; Émile")
+    add_filter(page, "name", "is one of", ["Bo", "Émile"])
     expect(column(page, 0)).to_have_text(["Émile", "Bo"])
     add_filter(page, "seen", "is not blank")
     expect(column(page, 0)).to_have_text(["Émile"])
@@ -77,9 +68,8 @@ def test_a_long_whole_number_is_shown_and_kept_whole(project, visit):
     page = visit(project.link())
     expect(column(page, 0)).to_have_text([str(long)])
     edit(page, column(page, 1).first, "2")
-    expect(page.locator(".toast")).to_contain_text("Changed “n”")
     edit(page, column(page, 0).first, "0")
-    expect(page.locator(".toast")).to_contain_text("Changed “code”")
-    undo(page)
-    expect(page.locator(".toast")).to_have_text("Undone")
+    press(page, "Undo the last change")
+    expect(column(page, 0)).to_have_text([str(long)])
+    saved(page)
     assert project.records("t") == [{"id": 1, "code": long, "n": 2}]

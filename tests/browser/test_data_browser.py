@@ -2,6 +2,7 @@ from pathlib import Path
 
 from pages import (
     MARKUP,
+    add_filter,
     assert_fits_and_is_labelled,
     chart,
     choose,
@@ -12,6 +13,7 @@ from pages import (
     go,
     press,
     publish,
+    saved,
     undo,
     upload,
 )
@@ -56,13 +58,14 @@ def test_a_students_lesson(project, visit):
     expect(page.locator("details td")).to_have_text(["cat", "1", "dog", "2", "fish", "1"])
     chart(page, "Histogram", Values="age")
     expect(page.get_by_text("3 rows charted. Left out: 1 blank.")).to_be_visible()
-    with page.expect_download() as saved:
+    with page.expect_download() as download:
         press(page, "Save as PNG")
-    assert Path(saved.value.path()).read_bytes().startswith(b"\x89PNG")
+    assert Path(download.value.path()).read_bytes().startswith(b"\x89PNG")
 
     press(page, "Rows")
     edit(page, column(page, 2).nth(2), "7")
     expect(column(page, 2)).to_have_text(["3", "5", "7", "1"])
+    saved(page)
     edited = project.records("Pets (2024)")
     assert edited[2] == {"id": 3, "name": "Bo", "kind": "dog", "age": 7}
 
@@ -109,6 +112,7 @@ def test_an_edit_survives_the_apps_writes_and_keeps_them(project, visit):
     expect(page.get_by_text("1–5 of 5")).to_be_visible()
     page.keyboard.press("Enter")
     expect(column(page, 1).first).to_have_text("wolf")
+    saved(page)
     assert project.records("pets")[0] == {**record, "id": 1, "name": "Max"}
 
 
@@ -185,6 +189,7 @@ def test_a_table_is_built_by_keyboard(project, visit):
         page.keyboard.type(f"{typed}\n")
         expect(page.get_by_label("New constructor")).to_have_value("")
     page.keyboard.press("Escape")
+    expect(column(page, 0)).to_have_count(4)
     assert project.call("get_column", table_name="films", column_name="constructor") == [
         "Up",
         "300",
@@ -195,8 +200,7 @@ def test_a_table_is_built_by_keyboard(project, visit):
     for key in "ArrowDown", "ArrowRight", "Enter", "x", "Escape", "ArrowDown", "J", "o", "Enter":
         page.keyboard.press(key)
     expect(column(page, 0)).to_have_text(["Up", "Jo", "300", "null"])
-    expect(column(page, 0).nth(1)).to_be_focused()
-    expect(page.get_by_text("Changed “constructor” in row 2")).to_be_visible()
+    expect(column(page, 0).nth(2)).to_be_focused()
     page.keyboard.press("Control+z")
     expect(column(page, 0)).to_have_text(["Up", '"300"', "300", "null"])
 
@@ -283,22 +287,16 @@ def test_search_filter_sort_and_export(project, visit):
     expect(column(page, 0)).to_have_text(["Rex", "Bo"])
     page.get_by_role("searchbox").fill("")
 
-    press(page, "Filter")
-    page.get_by_role("combobox", name="Column").select_option("age")
-    expect(page.locator("datalist option")).to_have_count(4)
-    page.get_by_label("Test").select_option(label="is at least")
-    page.get_by_label("Value").fill("3")
-    confirm(page, "Apply")
+    add_filter(page, "age", "is at least", "3")
     expect(column(page, 0)).to_have_text(["Rex", "Tom"])
     chart(page, "Line chart", X_values="name", Y_values="age")
     expect(page.get_by_text("2 rows charted.")).to_be_visible()
 
-    with page.expect_download() as saved:
-        press(page, "Export")
-    assert Path(saved.value.path()).read_text("utf-8-sig").splitlines()[:2] == [
-        "id,name,kind,age",
-        "1,Rex,dog,3",
-    ]
+    press(page, "Export")
+    with page.expect_download() as download:
+        confirm(page, "Export")
+    lines = Path(download.value.path()).read_text("utf-8-sig").splitlines()
+    assert lines == ["id,name,kind,age", "1,Rex,dog,3", "2,Tom,cat,5"]
 
 
 def test_a_dropped_file_is_previewed_and_titles_stay_text(project, visit):

@@ -97,7 +97,7 @@ def test_only_the_functions_that_query_or_write_snapshots_link_the_reading_of_co
     writes_blocks = ("dynamodb:BatchWriteItem", "Table.Arn")
     writers = {name for name, it in FUNCTIONS.items() if writes_blocks in it.grants}
     askers = {"aggregate_records", "draw_chart", "graphql", "query_dataset", "query_records"}
-    askers |= {"graphql_iam", "push", "socket", "write_batch"}
+    askers |= {"graphql_iam", "list_values", "preview_cleaning", "push", "socket", "write_batch"}
     assert askers <= readers <= askers | writers
 
 

@@ -148,3 +148,35 @@ fn a_rename_completes_under_20_writes_a_second_and_loses_none() {
         });
     }
 }
+
+#[test]
+fn a_cleaning_completes_under_20_writes_a_second_and_loses_none() {
+    const WRITES: u64 = 100;
+    for seed in SEEDS {
+        simulate(seed, async |sim| {
+            let owner = sim.instance().in_weather(&conflicts());
+            let csv = format!("n\n{}", "0\n".repeat(500));
+            owner.ok("import_csv", json!({"table_name": "t", "table_data_csv": csv})).await;
+            let write = async |n: u64| {
+                pause(50 * n).await;
+                sim.instance()
+                    .ok("create_record", json!({"table_name": "t", "record_json": {"n": n}}))
+                    .await;
+            };
+            let clean = async {
+                pause(500).await;
+                owner
+                    .ok("delete_records", json!({"table_name": "t", "where": [["n", "=", 0]]}))
+                    .await;
+                assert!(sim.now() < 50 * WRITES, "it outlasted them");
+            };
+            tokio::join!(join_all((1..=WRITES).map(write)), clean);
+            let left = owner.ok("get_column", json!({"table_name": "t", "column_name": "n"})).await;
+            let mut left =
+                Vec::from_iter(left.as_array().unwrap().iter().map(|n| n.as_u64().unwrap()));
+            left.sort();
+            assert_eq!(left, Vec::from_iter(1..=WRITES));
+            sim.verify().await;
+        });
+    }
+}

@@ -102,6 +102,8 @@ killed! {
         {"op": "create", "table_name": "toys", "record": {"name": "Ball"}},
         {"op": "increment", "key": "score"},
     ]}
+    cleaning_a_table: "clean_table" {"table_name": "pets", "step": {"op": "change_case", "case": "upper"}}
+    deleting_records_of_a_dataset: "delete_records" {"table_name": "lakes", "where": []}
     clearing_all_data: "clear_all_data" {}
     an_undo: "undo" {}
     restoring_records: "restore_records" {"table_name": "pets", "since": 0}

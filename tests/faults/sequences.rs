@@ -53,11 +53,15 @@ fn reversals_do_what_the_model_does() {
 fn the_workload_has_every_action_that_writes_to_a_project() {
     let writers = api::routes().filter(|route| route.is_for_project() && route.writes());
     let left_out = writers.filter(|route| Workload::route_names().all(|name| name != route.name));
+    // The first three commit as a restore and a clear do, and `kills` and `bursts` have cleaning.
     // Rules and schemas are no table or key, a mutation is a batch, and the manifest belongs to no project.
     let left_out = Vec::from_iter(left_out.map(|route| route.name));
     assert_eq!(
         left_out,
         [
+            "clean_table",
+            "delete_records",
+            "follow_dataset",
             "set_access",
             "graphql",
             "graphql_iam",

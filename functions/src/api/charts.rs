@@ -8,12 +8,12 @@ use serde::Deserialize;
 
 use super::params::Name;
 use crate::charts;
-use crate::charts::Drawing;
+use crate::charts::{Drawing, Look};
 use crate::http::{Call, Reply, routes};
 use crate::permissions::READ;
 
 routes! {
-    /// Summarises one or two columns, and draws them as SVG.
+    /// Summarises up to three columns, and draws them as SVG.
     DRAW_CHART: POST draw_chart {
         effect: Read, caller: Owner, input: Json, memory: Table, uses: READ,
         shown_as: BadRequest for [ColumnNotFound],
@@ -26,16 +26,16 @@ pub struct DrawChart {
     table_name: Name,
     #[serde(flatten)]
     chart: Chart,
-    /// The room for the picture, in pixels. It is drawn from 300 to 1,200 wide.
-    width: Option<usize>,
+    #[serde(flatten)]
+    look: Look,
 }
 
 async fn draw_chart(
     call: &Call,
-    DrawChart { table_name, chart, width }: DrawChart,
+    DrawChart { table_name, chart, look }: DrawChart,
 ) -> Result<Reply<Drawing>> {
     chart.needs()?;
     let table = call.project()?.table(&table_name).open().await?;
-    let render = |summary| Reply::json(&charts::draw(&chart, summary, width)?);
+    let render = |summary| Reply::json(&charts::draw(&chart, &look, summary)?);
     call.reply_at(table.version(), table.chart(&chart), render).await
 }

@@ -139,12 +139,14 @@ pub struct Publish {
     /// A link to more about the data.
     doc_url: Option<String>,
     category: Option<String>,
+    /// What changed in this version, for other authors.
+    note: Option<String>,
     /// Holds the rows for approval.
     #[serde(default)]
     draft: bool,
     /// Publishes only if this version is current. 0 means that there must be none.
     if_version: Option<u64>,
-    /// Agrees to rows that are none, or that take something from the dataset's followers.
+    /// Agrees to rows that are none, or that take something from the dataset's followers, or that replace a held upload.
     #[serde(default)]
     allow_loss: bool,
     /// Writes nothing, and says what would change, and for how many projects.
@@ -162,6 +164,7 @@ async fn publish_dataset(call: &Call, params: Publish) -> Result<Reply<Receipt>>
         description,
         doc_url,
         category,
+        note,
         draft,
         if_version,
         allow_loss,
@@ -170,7 +173,7 @@ async fn publish_dataset(call: &Call, params: Publish) -> Result<Reply<Receipt>>
         file,
     } = params;
     let listing = Listing { description, doc_url, category };
-    let how = Publication { listing, is_draft: draft, if_version, ..Publication::default() };
+    let how = Publication { listing, is_draft: draft, if_version, note, ..Publication::default() };
     let (dataset, body) = (Library::of(&call.store).dataset(&name), call.body()?);
     let upload = Upload { file: call.file(&body, &file.file_name)?, options: &file.options };
     Reply::json(&match dry_run {
@@ -207,6 +210,11 @@ enum DatasetChange {
         #[schemars(with = "Option<String>")]
         content: Option<Digest>,
     },
+    /// Replaces a version's note.
+    SetNote {
+        version: u64,
+        note: String,
+    },
     Retire,
     Restore,
     SetSource {
@@ -225,6 +233,7 @@ async fn change_dataset(call: &Call, params: ChangeDataset) -> Result<Reply<Summ
             dataset.approve(content, OnLoss::allow_if(allow_loss)).await?
         }
         DatasetChange::Discard { content } => dataset.discard(content).await?,
+        DatasetChange::SetNote { version, note } => dataset.set_note(version, &note).await?,
         DatasetChange::Retire => dataset.set_retired(true).await?,
         DatasetChange::Restore => dataset.set_retired(false).await?,
         DatasetChange::SetSource { source } => {

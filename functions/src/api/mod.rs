@@ -6,6 +6,7 @@ pub mod admin;
 pub mod batches;
 pub mod changes;
 pub mod charts;
+pub mod cleaning;
 pub mod columns;
 pub mod csv;
 pub mod datasets;
@@ -34,6 +35,7 @@ pub fn endpoints() -> impl Iterator<Item = &'static Endpoint> {
         records::ENDPOINTS,
         batches::ENDPOINTS,
         columns::ENDPOINTS,
+        cleaning::ENDPOINTS,
         tables::ENDPOINTS,
         csv::ENDPOINTS,
         files::ENDPOINTS,

@@ -2,7 +2,9 @@
 
 use datablock_files::csv;
 
-use datablock_model::query::{self, Aggregate, Aggregated, Origin, Query, Readings};
+use datablock_model::query::{
+    self, Aggregate, Aggregated, Origin, Query, Readings, ValueQuery, Values,
+};
 use datablock_model::{Error, ID, Result, json};
 use datablock_store::TableView;
 use schemars::JsonSchema;
@@ -10,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::params::TableOrDataset;
+use super::params::{Name, TableOrDataset};
 use crate::http::{Call, Reply, routes};
 use crate::permissions::READ;
 
@@ -20,6 +22,11 @@ routes! {
         effect: Read, caller: Anyone, input: Json, memory: Table, uses: READ,
         shown_as: BadRequest for [ColumnNotFound],
         example: r#"{"table_name": "pets", "where": [["age", ">", 3]]}"#,
+    }
+    /// Gives a column's values, each spelling by itself, with how many records have it.
+    LIST_VALUES: POST list_values {
+        effect: Read, caller: Owner, input: Json, memory: Table, uses: READ,
+        example: r#"{"table_name": "pets", "column_name": "age"}"#,
     }
     /// Counts, sums up or otherwise measures the records that match, in groups.
     AGGREGATE_RECORDS: POST aggregate_records {
@@ -115,4 +122,20 @@ async fn aggregate_records(call: &Call, params: AggregateRecords) -> Result<Repl
         Reply::json(&groups)
     })
     .await
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ListValues {
+    table_name: Name,
+    #[serde(flatten)]
+    query: ValueQuery,
+}
+
+async fn list_values(
+    call: &Call,
+    ListValues { table_name, query }: ListValues,
+) -> Result<Reply<Values>> {
+    query.needs()?;
+    let table = call.project()?.table(&table_name).open().await?;
+    call.reply_at(table.version(), table.values(&query), |values| Reply::json(&values)).await
 }

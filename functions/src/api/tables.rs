@@ -13,7 +13,7 @@ use super::params::OneTable;
 use super::undo::done_with_undo_point;
 use crate::http::{Call, Reply, routes};
 use crate::permissions::Action::*;
-use crate::permissions::{CREATE, READ};
+use crate::permissions::{CREATE, GET, READ};
 
 routes! {
     /// Creates an empty table. An existing one is left alone.
@@ -53,6 +53,16 @@ routes! {
     ADD_SHARED_TABLE: POST add_shared_table {
         effect: Write, caller: Owner, input: Json, memory: Small, uses: CREATE,
         unknown_params: Ignore,
+        example: r#"{"table_name": "Lakes"}"#,
+    }
+    /// Says whether a table follows the dataset of its name, or gives `null` if there is none.
+    GET_FOLLOWING: GET get_following {
+        effect: Read, caller: Owner, input: Query, memory: Small, uses: GET,
+        example: r#"{"table_name": "pets"}"#,
+    }
+    /// Makes a table follow the dataset of its name again, in place of what it holds.
+    FOLLOW_DATASET: POST follow_dataset {
+        effect: Write, caller: Owner, input: Json, memory: Small, uses: CREATE,
         example: r#"{"table_name": "Lakes"}"#,
     }
 }
@@ -130,4 +140,12 @@ async fn are_populated(viewer: Viewer<'_>, params: PopulateTables) -> Result<boo
 async fn add_shared_table(call: &Call, params: OneTable) -> Result<Reply<bool>> {
     call.project()?.table(&params.table_name).add_from_library().await?;
     Reply::done()
+}
+
+async fn get_following(call: &Call, params: OneTable) -> Result<Reply<Option<bool>>> {
+    Reply::json(&call.project()?.table(&params.table_name).follows_library().await?)
+}
+
+async fn follow_dataset(call: &Call, params: OneTable) -> Result<Reply<bool>> {
+    done_with_undo_point(call.project()?.table(&params.table_name).follow_library().await?)
 }

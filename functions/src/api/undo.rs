@@ -56,8 +56,7 @@ pub struct Undo {
 }
 
 async fn undo(call: &Call, params: Undo) -> Result<Reply<bool>> {
-    call.project()?.undo_points().undo(&UndoPointId(params.id)).await?;
-    Reply::done()
+    done_with_undo_point(call.project()?.undo_points().undo(&UndoPointId(params.id)).await?)
 }
 
 /// The reply to an action that may have left an undo point. App Lab expects the body `true`, so the

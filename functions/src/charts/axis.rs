@@ -7,6 +7,8 @@ use datablock_model::json;
 use datablock_model::query::{Span, tidy};
 use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
 
+use super::numbers::grouped;
+
 const TICKS: f64 = 8.0;
 /// About how wide a character of a label is, in pixels.
 pub(super) const CHAR_WIDTH: usize = 7;
@@ -36,10 +38,15 @@ impl Axis {
         Self::stepped(title, span, span.round_step(TICKS).max(1.0))
     }
 
-    /// From zero, with room beyond the greatest for its label.
-    pub(super) fn counts(counts: impl IntoIterator<Item = usize>) -> Self {
-        let most = counts.into_iter().max().unwrap_or(0).max(1);
-        Self::whole_numbers("Count", [0.0, most as f64 * 1.08])
+    /// With a tick at each of these. Years have no commas, so other numbers under 10,000 do without too.
+    pub(super) fn at(title: &str, ticks: &[f64]) -> Self {
+        let is_large = ticks.iter().any(|tick| tick.abs() >= 10_000.0);
+        let label = if is_large { grouped } else { json::number };
+        Self::labelled(
+            title,
+            Span::of(ticks.iter().copied()),
+            ticks.iter().map(|&at| (at, label(at))).collect(),
+        )
     }
 
     /// A slot one unit wide for each label, centred on 0, 1, 2 and so on.
@@ -86,8 +93,7 @@ impl Axis {
         let first = (span.low / step).floor();
         let steps = ((span.high / step).ceil() - first) as u32;
         let ticks = (0..=steps).map(|at| tidy((first + f64::from(at)) * step));
-        let span = Span::of(ticks.clone());
-        Self::labelled(title, span, ticks.map(|at| (at, json::number(at))).collect())
+        Self::at(title, &Vec::from_iter(ticks))
     }
 }
 

@@ -1,94 +1,102 @@
-//! Each kind of figure as SVG.
+//! The charts along axes of numbers.
 
-use datablock_model::query::{Figure, Point, Scale, Span};
-use datablock_model::{Result, json};
+use datablock_model::query::{Cloud, Placement, Point, Scale, Series, Span};
 use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, VPos};
 
 use super::axis::{Axis, clip};
-use super::sheet::{ACCENT, Failure, INK, MARGINS, MUTED, Rules, Sheet, font, frame};
+use super::categories::Slots;
+use super::sheet::{Area, Failure, Rules, Sheet, colour, frame};
 
-const MIN_CROSS_TAB_CELL: usize = 64;
+const LARGEST_DOT: f64 = 14.0;
+const MOST_MARKED_POINTS: usize = 60;
 
-pub(super) fn svg(figure: &Figure, sheet: &Sheet) -> Result<String, Failure> {
-    match figure {
-        Figure::Bars { bars, numeric } => {
-            let counts = Axis::counts(bars.iter().map(|bar| bar.1));
-            let chars = sheet.chars_in_a_slot(&counts, bars.len());
-            if *numeric || bars.iter().all(|(label, _)| label.chars().count() <= chars) {
-                upright_bars(bars, counts, sheet)
-            } else {
-                level_bars(bars, counts, sheet)
+pub(super) fn histogram(
+    edges: &[f64],
+    series: &[Series<Vec<usize>>],
+    sheet: Sheet,
+) -> Result<String, Failure> {
+    let sheet = sheet.with_legend(series);
+    let below = |place: usize, bucket: usize| {
+        series[..place].iter().map(|it| it.data[bucket] as f64).sum::<f64>()
+    };
+    let tops = (0..edges.len() - 1).map(|bucket| below(series.len(), bucket));
+    let y = Axis::whole_numbers(sheet.y, tops.chain([0.0, 1.0]));
+    frame(&sheet, Axis::at(sheet.x, edges), y, Rules::Across, |area| {
+        for place in 0..series.len() {
+            for (bucket, edge) in edges.windows(2).enumerate() {
+                let corners =
+                    [(edge[0], below(place, bucket)), (edge[1], below(place + 1, bucket))];
+                let mut bar = Rectangle::new(corners, colour(series, place).filled());
+                bar.set_margin(0, 0, 1, 0);
+                area.draw(&bar)?;
             }
         }
-        Figure::Histogram { edges, counts } => histogram(edges, counts, sheet),
-        Figure::Scatter(points) => scatter(points, sheet),
-        Figure::Line { points, scale, .. } => line(points, *scale, sheet),
-        Figure::CrossTab { xs, ys, counts } => cross_tab(xs, ys, counts, sheet),
+        Ok(())
+    })
+}
+
+pub(super) fn scatter(
+    [x, y]: [&Placement; 2],
+    series: &[Series<Cloud>],
+    sheet: Sheet,
+) -> Result<String, Failure> {
+    let sheet = sheet.with_legend(series);
+    let trends = series
+        .iter()
+        .filter_map(|it| it.data.trend.as_ref())
+        .flat_map(|it| it.ends.map(|end| end.1));
+    let (y, sheet) = match y {
+        Placement::Along(span) => {
+            (Axis::numbers(sheet.y, trends.chain([span.low, span.high])), sheet)
+        }
+        Placement::Strips(labels) => (
+            Axis::slots(sheet.y, labels.iter(), sheet.chars_in_a_third()).reversed(),
+            sheet.with_rows(labels.len()),
+        ),
+    };
+    match x {
+        Placement::Along(span) => {
+            let x = Axis::numbers(sheet.x, [span.low, span.high]);
+            frame(&sheet, x, y, Rules::Both, |area| clouds(area, series, |x, y| (x, y)))
+        }
+        Placement::Strips(labels) => {
+            let slots = Slots::of(labels, &y, &sheet);
+            slots.frame(&sheet, labels, y, |area| clouds(area, series, |x, y| slots.point(x, y)))
+        }
     }
 }
 
-fn upright_bars(bars: &[(String, usize)], counts: Axis, sheet: &Sheet) -> Result<String, Failure> {
-    let x = Axis::slots(sheet.x, bars.iter().map(|bar| &bar.0), 60);
-    let half = 0.38_f64.min(0.09 * bars.len() as f64);
-    let has_room = sheet.chars_in_a_slot(&counts, bars.len()) >= 3;
-    frame(sheet, x, counts, Rules::Across, |area| {
-        for ((_, count), at) in bars.iter().zip(0..) {
-            let (at, top) = (f64::from(at), *count as f64);
-            area.draw(&Rectangle::new([(at - half, 0.0), (at + half, top)], ACCENT.filled()))?;
-            if has_room {
-                let style = font(&MUTED, HPos::Center, VPos::Bottom);
-                area.draw(
-                    &(EmptyElement::at((at, top)) + Text::new(count.to_string(), (0, -2), style)),
-                )?;
-            }
+/// A dot's area grows with its rows, as far as there is room.
+fn clouds(
+    area: &Area,
+    series: &[Series<Cloud>],
+    point: impl Fn(f64, f64) -> (f64, f64),
+) -> Result<(), Failure> {
+    let weights =
+        || series.iter().flat_map(|it| &it.data.dots).map(|(_, rows)| (*rows as f64).sqrt() - 1.0);
+    let least = if weights().count() > 500 { 3.0 } else { 4.0 };
+    let growth = f64::min(least, (LARGEST_DOT - least) / weights().fold(1.0, f64::max));
+    for (place, Series { data, .. }) in series.iter().enumerate() {
+        for &([x, y], rows) in &data.dots {
+            let radius = (least + growth * ((rows as f64).sqrt() - 1.0)).round() as u32;
+            area.draw(&Circle::new(point(x, y), radius, colour(series, place).mix(0.55).filled()))?;
         }
-        Ok(())
+    }
+    let mut trends =
+        series.iter().enumerate().filter_map(|(place, it)| Some((place, it.data.trend.as_ref()?)));
+    trends.try_for_each(|(place, trend)| {
+        area.draw(&PathElement::new(trend.ends, colour(series, place).stroke_width(3)))
     })
 }
 
-fn level_bars(bars: &[(String, usize)], counts: Axis, sheet: &Sheet) -> Result<String, Failure> {
-    let y =
-        Axis::slots(sheet.x, bars.iter().map(|bar| &bar.0), sheet.chars_in_a_third()).reversed();
-    let half = 0.38_f64.min(0.07 * bars.len() as f64);
-    frame(&sheet.with_rows(bars.len()), counts, y, Rules::Down, |area| {
-        for ((_, count), at) in bars.iter().zip(0..) {
-            let (at, end) = (f64::from(at), *count as f64);
-            area.draw(&Rectangle::new([(0.0, at - half), (end, at + half)], ACCENT.filled()))?;
-            let style = font(&MUTED, HPos::Left, VPos::Center);
-            area.draw(
-                &(EmptyElement::at((end, at)) + Text::new(count.to_string(), (6, 0), style)),
-            )?;
-        }
-        Ok(())
-    })
-}
-
-fn histogram(edges: &[f64], counts: &[usize], sheet: &Sheet) -> Result<String, Failure> {
-    let ticks = edges.iter().map(|&edge| (edge, json::number(edge))).collect();
-    let x = Axis::labelled(sheet.x, Span::of(edges.iter().copied()), ticks);
-    frame(sheet, x, Axis::counts(counts.iter().copied()), Rules::Across, |area| {
-        for (edge, &count) in edges.windows(2).zip(counts) {
-            let mut bar =
-                Rectangle::new([(edge[0], 0.0), (edge[1], count as f64)], ACCENT.filled());
-            bar.set_margin(0, 0, 1, 0);
-            area.draw(&bar)?;
-        }
-        Ok(())
-    })
-}
-
-fn scatter(points: &[(f64, f64)], sheet: &Sheet) -> Result<String, Failure> {
-    let x = Axis::numbers(sheet.x, points.iter().map(|point| point.0));
-    let y = Axis::numbers(sheet.y, points.iter().map(|point| point.1));
-    let radius = if points.len() > 500 { 3 } else { 4 };
-    frame(sheet, x, y, Rules::Both, |area| {
-        let dot = |point: &(f64, f64)| Circle::new(*point, radius, ACCENT.mix(0.55).filled());
-        points.iter().try_for_each(|point| area.draw(&dot(point)))
-    })
-}
-
-fn line(points: &[Point], scale: Scale, sheet: &Sheet) -> Result<String, Failure> {
+pub(super) fn line(
+    series: &[Series<Vec<Point>>],
+    scale: Scale,
+    sheet: Sheet,
+) -> Result<String, Failure> {
+    let (sheet, mut points) =
+        (sheet.with_legend(series), Vec::from_iter(series.iter().flat_map(|it| &it.data)));
+    points.sort_by(|a, b| a.x.total_cmp(&b.x));
     let xs = points.iter().map(|point| point.x);
     let span = Span::of(xs.clone());
     let x = match scale {
@@ -101,39 +109,15 @@ fn line(points: &[Point], scale: Scale, sheet: &Sheet) -> Result<String, Failure
         }
     };
     let y = Axis::numbers(sheet.y, points.iter().map(|point| point.y));
-    let path: Vec<_> = points.iter().map(|point| (point.x, point.y)).collect();
-    frame(sheet, x, y, Rules::Across, |area| {
-        area.draw(&PathElement::new(path.clone(), ACCENT.stroke_width(2)))?;
-        let mut dots = path.iter().filter(|_| path.len() <= 60);
-        dots.try_for_each(|point| area.draw(&Circle::new(*point, 3, ACCENT.filled())))
-    })
-}
-
-/// Where its columns would be too narrow to read, it is wider than was asked.
-fn cross_tab(
-    xs: &[String],
-    ys: &[String],
-    counts: &[Vec<usize>],
-    sheet: &Sheet,
-) -> Result<String, Failure> {
-    let y = Axis::slots(sheet.y, ys.iter(), sheet.chars_in_a_third().min(24)).reversed();
-    let least = MARGINS + y.label_width() + MIN_CROSS_TAB_CELL * xs.len();
-    let sheet = Sheet { width: sheet.width.max(least), ..sheet.with_rows(ys.len()) };
-    let x = Axis::slots(sheet.x, xs.iter(), sheet.chars_in_a_slot(&y, xs.len()));
-    let most = counts.iter().flatten().copied().max().unwrap_or(0).max(1);
-    frame(&sheet, x, y, Rules::Neither, |area| {
-        for (row, y) in counts.iter().zip(0..) {
-            for (&count, x) in row.iter().zip(0..) {
-                let (x, y) = (f64::from(x), f64::from(y));
-                let shade = 0.04 + 0.96 * count as f64 / most as f64;
-                let corners = [(x - 0.5, y - 0.5), (x + 0.5, y + 0.5)];
-                let mut cell = Rectangle::new(corners, ACCENT.mix(shade).filled());
-                cell.set_margin(1, 1, 1, 1);
-                area.draw(&cell)?;
-                let style =
-                    font(if shade > 0.7 { &WHITE } else { &INK }, HPos::Center, VPos::Center);
-                area.draw(&Text::new(count.to_string(), (x, y), style))?;
-            }
+    frame(&sheet, x, y, Rules::Across, |area| {
+        for (place, Series { data, .. }) in series.iter().enumerate() {
+            let (path, colour) = (
+                Vec::from_iter(data.iter().map(|point| (point.x, point.y))),
+                colour(series, place),
+            );
+            area.draw(&PathElement::new(path.clone(), colour.stroke_width(2)))?;
+            let mut marked = path.iter().filter(|_| path.len() <= MOST_MARKED_POINTS);
+            marked.try_for_each(|point| area.draw(&Circle::new(*point, 3, colour.filled())))?;
         }
         Ok(())
     })

@@ -218,6 +218,7 @@ fn update(
     let (set, add) =
         (given("set")?, given("add")?.into_iter().map(number).collect::<Result<_, _>>()?);
     writes.push(Write::Patch {
+        unset: Vec::new(),
         table_name: Name(table.to_owned()),
         id: id(call)?,
         set,

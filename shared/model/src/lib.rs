@@ -3,6 +3,7 @@
 
 pub mod batch;
 mod channel;
+pub mod cleaning;
 mod column;
 mod deadline;
 mod digest;

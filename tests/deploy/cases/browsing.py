@@ -74,3 +74,24 @@ def import_nested(scene):
 
 def graphql(scene):
     assert scene.reply("owner") == {"data": {"pets": {"records": [TOM]}}}
+
+
+def list_values(scene):
+    assert scene.reply("owner")["values"] == [{"value": 3, "count": 1}, {"value": 5, "count": 1}]
+
+
+def preview_cleaning(scene):
+    assert scene.reply("owner")["cells"] == 2 and scene.records()[1] == TOM
+
+
+def clean_table(scene):
+    assert scene.reply("owner")["cells"] == 2 and scene.records()[1]["name"] == "TOM"
+
+
+def delete_records(scene):
+    assert scene.reply("owner") == {"deleted": 1} and scene.records() == [TOM]
+
+
+def follow_dataset(scene):
+    scene.owner.create_table(table_name="Lakes")
+    assert scene.reply("owner") is True and scene.owner.get_following(table_name="Lakes") is True

@@ -33,13 +33,13 @@ const ROUTES: &[(Needs, &str)] = &[
     (
         Needs::OwnerOrViewer,
         "draw_chart export_csv get_access get_columns_for_table get_key_values get_record_history get_role \
-         get_schema get_table_names get_undo_points populate_key_values populate_tables preview_conversion \
-         preview_csv preview_file project_has_data",
+         get_following get_schema get_table_names get_undo_points populate_key_values populate_tables preview_conversion \
+         list_values preview_cleaning preview_csv preview_file project_has_data",
     ),
     (
         Needs::Owner,
         "add_column add_shared_table clear_all_data clear_table coerce_column create_table delete_column \
-         delete_key_value delete_table import_csv import_file import_nested pin_schema rename_column \
+         clean_table delete_key_value delete_records delete_table follow_dataset import_csv import_file import_nested pin_schema rename_column \
          restore_records set_access undo unpin_schema",
     ),
     (

@@ -93,8 +93,8 @@ async fn any_numbers_can_be_charted() {
         let client =
             project_with_column(numbers.iter().map(|number| json!(number)).chain([json!(null)]))
                 .await;
-        for kind in ["bar", "histogram", "scatter", "line"] {
-            let drawn = chart(&client, json!({"kind": kind, "x": "v", "y": "v"})).await;
+        for kind in ["bar", "histogram", "scatter", "line", "box"] {
+            let drawn = chart(&client, json!({"kind": kind, "x": "v", "y": "v", "trend": kind == "scatter", "measure": if kind == "bar" { "sum" } else { "count" }})).await;
             assert_eq!(drawn["charted"], numbers.len(), "{kind} of {numbers:?}");
             let text = drawn.to_string();
             assert!(

@@ -2,6 +2,8 @@
 
 mod answers;
 mod charts;
+mod cleaning;
+mod comparing;
 mod conversion;
 mod pages;
 mod preview;

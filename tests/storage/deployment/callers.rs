@@ -33,7 +33,14 @@ const OPEN: &[&str] = &[
     "write_batch",
 ];
 /// The closed routes that only read, though they are not GET.
-const READS_BY_POST: &[&str] = &["draw_chart", "preview_csv", "preview_file", "query_dataset"];
+const READS_BY_POST: &[&str] = &[
+    "draw_chart",
+    "list_values",
+    "preview_cleaning",
+    "preview_csv",
+    "preview_file",
+    "query_dataset",
+];
 /// The writes that let a viewer in, to see whether there is anything to write.
 const SENT_FOR_VIEWERS: &[&str] = &["populate_key_values", "populate_tables"];
 

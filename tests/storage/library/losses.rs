@@ -94,7 +94,7 @@ async fn a_draft_that_was_not_reviewed_is_neither_approved_nor_discarded() {
     for (description, file) in [("Deep", "lake\nChad\n"), ("Unreviewed words", LAKES)] {
         let author = Author::start().await;
         let hold = async |description: &str, file: &str| {
-            let params = json!({"name": "Lakes", "draft": true, "description": description});
+            let params = json!({"name": "Lakes", "draft": true, "description": description, "allow_loss": true});
             author.upload(params, file).await.ok();
             author.dataset("Lakes").await
         };

@@ -14,7 +14,7 @@ import {
 import { div, fill, span } from "../ui/dom.js";
 import { chooseFile } from "../ui/files.js";
 import { confirmThen, openMenu, toast } from "../ui/overlays.js";
-import { Rows } from "../ui/rows.js";
+import { Rows } from "../grid/rows.js";
 import { linkTo } from "../ui/shell.js";
 import { ago, count, quoted } from "../ui/values.js";
 import { sourcePane } from "./source.js";

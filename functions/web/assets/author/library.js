@@ -57,12 +57,14 @@ import { parseExact } from "../client/json.js";
 
 /** @typedef {"unchanged" | "updated" | "available" | "failed"} Outcome */
 /** @typedef {{outcome: Outcome, at: number, error: string | null}} Check */
-/** @typedef {{number: number, rows: number, published_at: number, origin: string}} Version */
+/** @typedef {{number: number, rows: number, published_at: number, origin: string, note?: string}} Version */
 /** @typedef {{count: number, at_least: boolean}} Followers */
 /** @typedef {Summary & {columns: string[], versions: Version[], followers: Followers}} Dataset */
 /** @typedef {{datasets: Summary[], manifest: Manifest, manifest_revision: string, missing: string[]}} Listing */
 /** @typedef {{outcome: Outcome, version: number | null, warnings: string[], preview: {file: import("../ui/file-preview.js").FilePreview, diff: Diff, followers: Followers, loss: string | null}}} Published */
 /** @typedef {{[name: string]: unknown}} Params */
+
+const PAGE_ROWS = 20_000;
 
 export class Library {
   #connection;
@@ -85,6 +87,22 @@ export class Library {
   /** @param {string} name @param {Query & {version?: number | "draft"}} query @returns {Promise<Page>} */
   query(name, query) {
     return this.#call("POST", "query", { json: { name, ...query }, reads: true });
+  }
+
+  /** @param {string} name @param {number} version */
+  async exportCsv(name, version) {
+    // Without a byte order mark, Excel reads the file in the computer's own encoding.
+    const parts = ["\uFEFF"];
+    let cursor;
+    do {
+      const page = await this.#call("POST", "query", {
+        json: { name, version, format: "csv", limit: PAGE_ROWS, cursor },
+        reads: true,
+      });
+      parts.push(page.csv);
+      cursor = page.cursor;
+    } while (cursor);
+    return new Blob(parts, { type: "text/csv" });
   }
 
   /** @param {string} name @param {Params} between @returns {Promise<Diff & {loss: string | null}>} */

@@ -1,7 +1,7 @@
 // A dataset's versions and its draft. Nothing becomes current before its diff has been shown.
 
-import { badge, button, emptyState, plainTable } from "../ui/controls.js";
-import { div, fill, h } from "../ui/dom.js";
+import { badge, button, emptyState, field, iconButton, input, plainTable } from "../ui/controls.js";
+import { div, download, fill, h, span } from "../ui/dom.js";
 import { openDialog, toast } from "../ui/overlays.js";
 import { formatNumber, quoted } from "../ui/values.js";
 import { diffPane } from "./diff.js";
@@ -9,6 +9,8 @@ import { when } from "./status.js";
 
 /** @import {Dataset, Version} from "./library.js" */
 /** @import {Desk} from "./main.js" */
+
+export const NOTE_HINT = "What changed and why, for other authors.";
 
 /** @type {{[origin: string]: string | undefined}} */
 const ORIGINS = {
@@ -24,7 +26,33 @@ export function versionsPane(desk, dataset) {
   const pane = div("scroll");
 
   /** @param {Version} version */
-  function line({ number, rows, published_at, origin }) {
+  function editNote(version) {
+    const box = input({ value: version.note });
+    const action = async () => {
+      await desk.library.change(dataset.name, "set_note", {
+        version: version.number,
+        note: box.value,
+      });
+      version.note = box.value.trim();
+      draw();
+    };
+    openDialog(`Version ${version.number}`, [field("Note", box, NOTE_HINT)], {
+      submit: { text: "Save", action },
+    });
+  }
+
+  /** @param {Version} version */
+  function line(version) {
+    const { number, rows, published_at, origin, note } = version;
+    const save = async () =>
+      download(
+        await desk.library.exportCsv(dataset.name, number),
+        `${dataset.name} v${number}.csv`,
+      );
+    const tools = [
+      iconButton("edit", `Write a note on version ${number}`, () => editNote(version)),
+      iconButton("download", `Download version ${number}`, save),
+    ];
     const isCurrent = number === dataset.version;
     const changes = button("Changes", () => showChanges(desk, dataset, number), {
       label: `Changes in version ${number}`,
@@ -37,7 +65,8 @@ export function versionsPane(desk, dataset) {
       when(published_at),
       ORIGINS[origin] ?? origin,
       formatNumber(rows),
-      div("row-actions", number > 1 && changes, !isCurrent && back),
+      note && span("sentence", note),
+      div("row-actions", number > 1 && changes, !isCurrent && back, tools),
     ];
   }
 
@@ -47,7 +76,7 @@ export function versionsPane(desk, dataset) {
       versions.push(...(await desk.library.get(dataset.name, oldest)).versions);
       draw();
     };
-    const head = ["Version", "Published", "From", "Rows", ""];
+    const head = ["Version", "Published", "From", "Rows", "Note", ""];
     const table = plainTable("Versions", head, versions.map(line));
     fill(pane, table, oldest > 1 && div("actions", button("Show older versions", more)));
   }

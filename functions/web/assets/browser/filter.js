@@ -1,129 +1,159 @@
-// The filters on a table: a button that adds one, and a chip for each.
+// The filters on a table: a dialog whose tests fit the column, and a chip for each.
 
-import { cellOf } from "../client/project.js";
-import { button, field, iconButton, input, newestOnly, select } from "../ui/controls.js";
+import { field, iconButton, input, select } from "../ui/controls.js";
 import { div, fill, h, span } from "../ui/dom.js";
 import { openDialog } from "../ui/overlays.js";
-import { parseCell, toText } from "../ui/values.js";
+import { count, toText } from "../ui/values.js";
+import { valueList } from "./value-list.js";
 
 /** @import {Project} from "../client/project.js" */
-/** @import {Condition, Operator, Reading} from "../client/types.js" */
-/** @import {Lines} from "../ui/rows.js" */
-/** @import {Selection} from "./table.js" */
+/** @import {Cell, Condition, Operator, Reading} from "../client/types.js" */
+/** @import {TableView} from "./scope.js" */
 
-const SUGGESTIONS = 200;
-
-/** @type {{[operator in Operator]: string}} */
-const OPERATORS = {
-  "=": "is",
-  "!=": "is not",
+/** @type {{[test: string]: string}} */
+const TESTS = {
+  between: "is between",
+  in: "is one of",
+  is: "is",
+  "is not": "is not",
+  "=": "is exactly",
+  "!=": "is not exactly",
   "<": "is less than",
   "<=": "is at most",
   ">": "is more than",
   ">=": "is at least",
   contains: "contains",
-  in: "is one of",
   blank: "is blank",
+  filled: "is not blank",
 };
-const NOT_BLANK = "is not blank";
-const RANGES = ["<", "<=", ">", ">="];
+const TEXT_TESTS = ["in", "is", "is not", "contains", "blank", "filled"];
+const RANGE_TESTS = [
+  "between",
+  "is",
+  "is not",
+  "<",
+  "<=",
+  ">",
+  ">=",
+  "in",
+  "contains",
+  "blank",
+  "filled",
+];
+/** @type {{[type in Reading["type"]]?: string}} */
+const EXAMPLES = { instant: "2024-05-08", time: "14:30" };
+const MAX_NAMED_VALUES = 4;
 
 /** @param {Condition} condition */
 export function describe([column, operator, value]) {
-  if (operator === "blank") return `${column} ${value ? OPERATORS.blank : NOT_BLANK}`;
-  const isAsTyped = RANGES.includes(operator) && typeof value === "string";
-  const shown = isAsTyped
-    ? value
-    : [value]
-        .flat()
-        .map((one) => toText(one))
-        .join("; ");
-  return `${column} ${OPERATORS[operator]} ${shown}`;
+  if (operator === "blank") return `${column} ${TESTS[value ? "blank" : "filled"]}`;
+  if (!Array.isArray(value))
+    return `${column} ${TESTS[operator]} ${["=", "!="].includes(operator) ? toText(value) : value}`;
+  const shown =
+    value.length > MAX_NAMED_VALUES
+      ? count(value.length, "value")
+      : value.map((one) => toText(one)).join("; ");
+  return `${column} ${value.length === 1 ? "is" : TESTS.in} ${shown}`;
 }
 
-/**
- * @param {string} column @param {string} test An operator, or `NOT_BLANK`. @param {string} typed
- * @param {Reading} [reading] @returns {Condition}
- */
-function conditionOf(column, test, typed, reading) {
-  if (test === "blank" || test === NOT_BLANK) return [column, "blank", test === "blank"];
-  const operator = /** @type {Operator} */ (test);
-  const cell = (/** @type {string} */ text) => parseCell(text) ?? null;
-  if (operator === "in") return [column, operator, typed.split(";").map(cell)];
-  // Only the server knows whether `1.500` is 1500 in this column.
-  const isAsTyped = RANGES.includes(operator) ? reading?.type !== "text" : operator === "contains";
-  return [column, operator, isAsTyped ? typed.trim() : cell(typed)];
-}
+/** @param {Project} project @param {TableView} view @param {() => unknown} onChange After it has changed the selection's `where`. */
+export function filterBar(project, view, onChange) {
+  const { selection } = view;
+  const element = div("chips");
 
-/**
- * @param {Project} project @param {Selection} selection Its `where` is changed in place.
- * @param {() => Lines | undefined} page @param {() => unknown} onChange
- */
-export function filterBar(project, selection, page, onChange) {
-  const add = button("Filter", ask, { icon: "filter" });
-  const chips = div("chips");
-
-  /** @param {Condition[]} where */
-  function set(where) {
-    selection.where = where;
-    fill(chips, where.map(chip));
-    onChange();
+  function draw() {
+    /** @param {Condition} condition @param {number} at */
+    function chip(condition, at) {
+      const text = describe(condition);
+      const remove = () => {
+        selection.where = selection.where.toSpliced(at, 1);
+        /** @type {HTMLElement | null} */ (document.querySelector("#filter"))?.focus();
+        onChange();
+      };
+      return span(
+        "chip",
+        h("span", { title: text }, text),
+        iconButton("close", `Remove the filter ${text}`, remove),
+      );
+    }
+    fill(element, selection.where.map(chip));
   }
 
-  /** @param {Condition} condition */
-  function chip(condition) {
-    const text = describe(condition);
-    const remove = () => {
-      set(selection.where.filter((other) => other !== condition));
-      add.focus();
-    };
-    return span("chip", span("", text), iconButton("close", `Remove the filter ${text}`, remove));
-  }
+  /** @param {string} [chosen] */
+  function ask(chosen = view.columns()[0] ?? "id") {
+    const names = ["id", ...view.columns()].map(
+      (name) => /** @type {[string, string]} */ ([name, name]),
+    );
+    const [column, test, operands] = [
+      select(names, chosen, { onchange: offerTests }),
+      select([], "", { onchange: offerOperands }),
+      div("stack"),
+    ];
+    const type = () =>
+      column.value === "id" ? "number" : (view.reading(column.value)?.type ?? "text");
+    /** A new list of a column's values takes the place of the old one. @param {Condition} condition */
+    const isReplaced = ([name, operator]) =>
+      name === column.value && operator === "in" && test.value === "in";
+    const others = () => selection.where.filter((condition) => !isReplaced(condition));
+    /** @type {() => Condition[]} */
+    let conditions;
 
-  function ask() {
-    const newest = newestOnly();
-    const { columns = [], readings = {} } = page() ?? {};
-    const names = columns.map((name) => /** @type {[string, string]} */ ([name, name]));
-    const column = select(names, columns[1], { onchange: suggest });
-    const operator = select([...Object.entries(OPERATORS), [NOT_BLANK, NOT_BLANK]], "=", {
-      onchange: fitValue,
-    });
-    const value = input({ list: "filter-values", required: true });
-    const values = h("datalist", { id: "filter-values" });
-
-    function fitValue() {
-      value.disabled = operator.value === "blank" || operator.value === NOT_BLANK;
-      value.placeholder = operator.value === "in" ? "cat; dog" : "";
+    function offerTests() {
+      const tests = ["text", "boolean"].includes(type()) ? TEXT_TESTS : RANGE_TESTS;
+      fill(
+        test,
+        tests.map((value) => h("option", { value }, TESTS[value])),
+      );
+      offerOperands();
     }
 
-    function suggest() {
-      const order_by = column.value;
-      const query = { columns: [order_by], order_by, distinct: true, limit: SUGGESTIONS };
-      newest(
-        project.query({ table_name: selection.table_name, ...query }),
-        ({ records }) => {
-          const option = (/** @type {string} */ text) =>
-            text !== "" && h("option", { value: text });
-          fill(values, ...records.map((record) => option(toText(cellOf(record, order_by)))));
-        },
-        () => fill(values),
-      );
+    // What is typed goes as text. Only the server knows whether `1.500` is 1500 in this column.
+    function offerOperands() {
+      const [name, operator] = [column.value, /** @type {Operator} */ (test.value)];
+      const box = (required = false) => input({ required, placeholder: EXAMPLES[type()] });
+      if (test.value === "between") {
+        const ends = [box(), box()];
+        fill(operands, div("choices", field("From", ends[0]), field("To", ends[1])));
+        conditions = () =>
+          ends.flatMap(({ value }, at) =>
+            value.trim() ? [/** @type {Condition} */ ([name, at ? "<=" : ">=", value.trim()])] : [],
+          );
+      } else if (test.value === "in") {
+        const before = /** @type {Cell[]} */ (
+          selection.where.filter(isReplaced).flatMap(([, , values]) => values)
+        );
+        const list = valueList(project, { ...selection, where: others() }, name, before);
+        fill(operands, list.element);
+        conditions = () => (list.ticked().length > 0 ? [[name, "in", list.ticked()]] : []);
+      } else if (test.value === "blank" || test.value === "filled") {
+        fill(operands);
+        conditions = () => [[name, "blank", test.value === "blank"]];
+      } else {
+        const value = box(true);
+        fill(operands, field("Value", value));
+        conditions = () => [[name, operator, value.value.trim()]];
+      }
     }
 
     // The filter is tried first, so that a value that does not fit can be mended in the dialog.
-    const action = async () => {
-      const reading = cellOf(readings, column.value);
-      const where = [
-        ...selection.where,
-        conditionOf(column.value, operator.value, value.value, reading),
-      ];
+    async function action() {
+      if (conditions().length === 0)
+        throw new Error(
+          test.value === "in" ? "Tick at least one value." : "Give at least one end of the range.",
+        );
+      const where = [...others(), ...conditions()];
       await project.query({ ...selection, where, columns: [], limit: 1 });
-      set(where);
-    };
-    const fields = [field("Column", column), field("Test", operator), field("Value", value)];
-    openDialog("Show only rows where…", [...fields, values], { submit: { text: "Apply", action } });
-    suggest();
+      selection.where = where;
+      onChange();
+    }
+    offerTests();
+    openDialog(
+      "Show only rows where…",
+      [div("choices", field("Column", column), field("Test", test)), operands],
+      { size: "medium", submit: { text: "Apply", action } },
+    );
   }
 
-  return { element: div("chips", add, chips), set };
+  draw();
+  return { element, draw, ask };
 }

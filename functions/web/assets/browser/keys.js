@@ -1,19 +1,20 @@
 // The project's key-value pairs.
 
 import { sleep } from "../client/connection.js";
-import { failedWith } from "../client/errors.js";
+import { failedBecause, failedWith } from "../client/errors.js";
 import { follow } from "../client/feed.js";
 import { stringify } from "../client/json.js";
 import { button, emptyState, pageHeader, searchBox } from "../ui/controls.js";
 import { div, span } from "../ui/dom.js";
 import { toast } from "../ui/overlays.js";
-import { noMatches, Rows } from "../ui/rows.js";
+import { noMatches, Rows } from "../grid/rows.js";
 import { count, fold, isNumber, parseValue, quoted, toText } from "../ui/values.js";
 import { liveMark } from "./live.js";
-import { offerUndo } from "./undo.js";
+import { remember, undoButtons } from "./undo.js";
 
 /** @import {Query} from "../client/types.js" */
-/** @import {Editing} from "../ui/grid.js" */
+/** @import {Store} from "../grid/edits.js" */
+/** @import {Reversal} from "../ui/undo-stack.js" */
 /** @import {App} from "./main.js" */
 
 /** Each change makes it read every pair, so a project with many is read less often. */
@@ -52,25 +53,90 @@ async function readPairs(app) {
   return pairs;
 }
 
+/** @param {App} app @returns {Store} */
+function keysStore(app) {
+  /** @param {[key: unknown, value: unknown][]} pairs @param {object} [more] Nothing deletes a key. */
+  const set = (pairs, more) =>
+    app.project.call("write_batch", {
+      writes: pairs.map(([key, value]) => ({
+        op: "set_key",
+        key: String(key),
+        value: value ?? null,
+        ...more,
+      })),
+    });
+
+  /** @param {[key: unknown, value: unknown][]} pairs @returns {Promise<Reversal>} */
+  async function swap(pairs) {
+    /** @type {[unknown, unknown][]} */
+    const before = [];
+    await app.project.callLater("write_batch", async () => {
+      before.push(
+        ...(await Promise.all(
+          pairs.map(
+            async ([key]) =>
+              /** @type {[unknown, unknown]} */ ([
+                key,
+                await app.project.call("get_key_value", { key }),
+              ]),
+          ),
+        )),
+      );
+      return { writes: pairs.map(([key, value]) => ({ op: "set_key", key, value })) };
+    });
+    return () => swap(before);
+  }
+
+  return {
+    save: (rows) => set(rows.map(([key, [{ value }]]) => [key, value])),
+    async add(rows) {
+      if (rows.some(({ key, value }) => key == null || value == null))
+        throw new Error("A pair needs both a key and a value.");
+      await set(
+        rows.map(({ key, value }) => [key, value]),
+        { if: [["value", "=", null]] },
+      ).catch((error) => {
+        throw failedBecause(error, "CONDITION_FAILED")
+          ? new Error("That key is already in use.")
+          : error;
+      });
+      toast(`Added ${rows.length === 1 ? quoted(rows[0].key) : count(rows.length, "pair")}`);
+      return rows.map(({ key }) => String(key));
+    },
+    remove: (keys) => swap(keys.map((key) => [key, null])),
+    remember: (reversal, done) => remember(app, { reversal, place: { keys: "" } }, done),
+  };
+}
+
 /** @param {App} app @param {AbortSignal} signal */
 export function keysView(app, signal) {
-  /** @type {Map<string, unknown> | undefined} */
-  let pairs;
   let search = "";
   const size = span("");
   const live = liveMark(signal);
 
+  /** @type {Promise<Map<string, unknown>> | undefined} The newest reading, unless something has been written since. */
+  let reading;
+  const edits = app.editsOf({ keys: "" }, () => keysStore(app));
+  // This comes before the grid's own listener, which then reads them again.
+  edits?.addEventListener("saved", forget, { signal });
+
+  function forget() {
+    reading = undefined;
+  }
+
   async function download() {
-    const before = stringify([...(pairs ?? [])]);
-    pairs = await readPairs(app);
+    reading ??= readPairs(app);
+    const pairs = await reading.catch((error) => {
+      forget();
+      throw error;
+    });
     size.textContent = count(pairs.size, "pair");
-    return stringify([...pairs]) !== before;
+    return pairs;
   }
 
   /** Every pair is downloaded, so they are searched, sorted and paged here. @param {Query} query */
   async function fetch({ order_by = "key", descending, limit = 0, cursor }) {
-    if (!pairs) await download();
-    const all = [...(pairs ?? [])]
+    const all = [...(await download())]
       .map(([key, value]) => ({ key, value, text: toText(value, parseValue) }))
       .filter(({ key, text }) => fold(`${key}\n${text}`).includes(search))
       .sort((a, b) => (order_by === "key" ? collator.compare(a.key, b.key) : byValue(a, b)));
@@ -85,35 +151,14 @@ export function keysView(app, signal) {
     };
   }
 
-  /** @param {string} key @param {unknown} value Nothing deletes the key. */
-  async function set(key, value) {
-    await app.project.call("set_key_value", { key, value: stringify(value ?? null) });
-    await download();
-    await rows.refresh();
-  }
-
-  /** @type {Editing} */
-  const editing = {
-    async setCell({ key, value: before }, _column, value) {
-      await set(key, value);
-      offerUndo(`${value == null ? "Deleted" : "Changed"} ${quoted(key)}`, () => set(key, before));
-    },
-    async addRow({ key, value }) {
-      if (!key || value == null) throw new Error("A pair needs both a key and a value.");
-      if (pairs?.has(key)) throw new Error(`The key ${quoted(key)} is already in use.`);
-      await set(key, value);
-      toast(`Added ${quoted(key)}`);
-    },
-    deleteRow: (row) => editing.setCell(row, "value", null),
-  };
-
   const about = "Your app saves one with setKeyValue, and reads it with getKeyValue.";
   const rows = new Rows({
     label: "Key-value pairs",
     key: "key",
     parse: parseValue,
     fetch,
-    editing: app.canEdit ? editing : undefined,
+    edits,
+    signal,
     whenEmpty: () => (search ? noMatches() : emptyState("key", "No key-value pairs yet", about)),
   });
   const box = searchBox("Search pairs", (text) => {
@@ -122,16 +167,23 @@ export function keysView(app, signal) {
   });
   const add = button("Add pair", () => rows.startRow(), { icon: "plus", kind: "primary" });
 
+  let last = "";
   async function check() {
-    const changed = await download();
-    if (changed) await rows.refresh();
-    await sleep((pairs?.size ?? 0) * PAUSE_MS_A_PAIR);
-    return changed;
+    forget();
+    await rows.catchUp();
+    const [before, pairs] = [last, await download()];
+    last = stringify([...pairs]);
+    await sleep(pairs.size * PAUSE_MS_A_PAIR);
+    return last !== before;
   }
+  app.refreshView = () => {
+    forget();
+    return rows.refresh();
+  };
   rows.refresh().then(() => follow(app.project, () => ({ keys: true }), check, live.polling));
   return [
     pageHeader("Key-value pairs", div("facts", size, live.element)),
-    div("toolbar", box, app.canEdit && div("actions end", add)),
+    div("toolbar", box, app.canEdit && div("actions end", undoButtons(app, signal), add)),
     div("panel", rows.element),
   ];
 }

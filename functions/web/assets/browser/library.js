@@ -4,7 +4,7 @@ import { catalogue } from "../ui/catalogue.js";
 import { badge, button, errorState, loadingState, pageHeader, searchBox } from "../ui/controls.js";
 import { div, fill, span } from "../ui/dom.js";
 import { openDialog, toast } from "../ui/overlays.js";
-import { Rows } from "../ui/rows.js";
+import { Rows } from "../grid/rows.js";
 import { goTo } from "../ui/shell.js";
 import { ago, count, quoted } from "../ui/values.js";
 

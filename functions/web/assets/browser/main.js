@@ -3,7 +3,16 @@
 import { poll } from "../client/feed.js";
 import { parseExact } from "../client/json.js";
 import { Project } from "../client/project.js";
-import { badge, button, emptyState, iconButton, pageHeader } from "../ui/controls.js";
+import { Edits } from "../grid/edits.js";
+import {
+  badge,
+  button,
+  emptyState,
+  errorState,
+  iconButton,
+  loadingState,
+  pageHeader,
+} from "../ui/controls.js";
 import { div, h } from "../ui/dom.js";
 import { confirmThen } from "../ui/overlays.js";
 import {
@@ -15,14 +24,13 @@ import {
   startShell,
   takeToken,
 } from "../ui/shell.js";
-import { accessView } from "./access.js";
+import { UndoStack } from "../ui/undo-stack.js";
 import { acceptDrops, chooseImport } from "./import.js";
-import { keysView } from "./keys.js";
-import { libraryView } from "./library.js";
 import { tableView } from "./table.js";
 import { newTable } from "./table-actions.js";
-import { openHistory, undoable } from "./undo.js";
+import { listenForUndoKeys, openHistory, undoable } from "./undo.js";
 
+/** @import {Store} from "../grid/edits.js" */
 /** @import {Place} from "../ui/shell.js" */
 
 /**
@@ -31,17 +39,31 @@ import { openHistory, undoable } from "./undo.js";
  * @property {Project} project
  * @property {boolean} canEdit
  * @property {string[]} tables
+ * @property {UndoStack} steps
+ * @property {(place: Place, store: () => Store) => Edits | undefined} editsOf They outlast their view. A viewer has none.
+ * @property {() => Promise<void>} [refreshView] Set by a view that can read again without starting afresh.
  * @property {(place?: Place) => Promise<void>} reload Lists the tables again, and draws a place.
  */
 
 const TABLE_LIST_POLL_MS = 15_000;
+
+/** @typedef {() => Promise<(app: App, signal: AbortSignal) => HTMLElement[]>} LoadView */
+
+/** Most visits open only tables, so these are fetched when one is asked for. @type {{[place: string]: LoadView}} */
+const OTHER_VIEWS = {
+  library: async () => (await import("./library.js")).libraryView,
+  access: async () => (await import("./access.js")).accessView,
+  keys: async () => (await import("./keys.js")).keysView,
+};
 
 const token = takeToken();
 const channelId = decodeURIComponent(location.pathname.split("/").at(-1) ?? "");
 const project = new Project({ channelId, token }, parseExact);
 
 /** @type {App} */
-const app = { project, canEdit: false, tables: [], reload };
+const app = { project, canEdit: false, tables: [], steps: new UndoStack(reload), editsOf, reload };
+/** @type {Map<string, Edits>} */
+const edits = new Map();
 /** @type {ReturnType<typeof startShell>} */
 let shell;
 
@@ -51,21 +73,43 @@ async function listTables() {
   return JSON.stringify(app.tables) !== before;
 }
 
-/** @param {Place} [place] */
+/** @param {Place} place @param {() => Store} store */
+function editsOf(place, store) {
+  if (app.canEdit && !edits.has(linkTo(place))) edits.set(linkTo(place), new Edits(store()));
+  return edits.get(linkTo(place));
+}
+
+/** A view that is open already keeps its filters and its chart. @param {Place} [place] */
 async function reload(place) {
   await listTables();
-  shell.show(place);
+  const now = currentPlace();
+  const isOpen =
+    place &&
+    ("keys" in place ? "keys" in now : now.table === place.table && app.tables.includes(now.table));
+  if (!isOpen || !app.refreshView) return shell.show(place);
+  shell.drawSidebar();
+  return app.refreshView();
 }
 
 /** @param {Place} place @param {AbortSignal} signal @returns {HTMLElement[]} */
 function view(place, signal) {
-  if ("library" in place) return libraryView(app);
-  if ("access" in place) return accessView(app);
-  if ("keys" in place) return keysView(app, signal);
-  const table = place.table ?? app.tables[0];
-  history.replaceState(null, "", linkTo(app.tables.includes(table) ? { table } : {}));
-  if (app.tables.includes(table)) return tableView(app, table, signal);
-  return app.tables.length > 0 ? view({}, signal) : welcome();
+  app.refreshView = undefined;
+  const other = Object.entries(OTHER_VIEWS).find(([name]) => name in place);
+  if (other) return [fetched(other[1], signal)];
+  if (app.tables.includes(place.table)) return tableView(app, place.table, place, signal);
+  if (app.tables.length > 0) return tableView(app, app.tables[0], {}, signal);
+  history.replaceState(null, "", linkTo({}));
+  return welcome();
+}
+
+/** Stands in for a view until its code has come. @param {LoadView} load @param {AbortSignal} signal */
+function fetched(load, signal) {
+  const waiting = loadingState();
+  load().then(
+    (view) => signal.aborted || shell.replaceView(view(app, signal)),
+    (error) => waiting.replaceWith(errorState(error, () => location.reload())),
+  );
+  return waiting;
 }
 
 function welcome() {
@@ -112,8 +156,8 @@ function sidebar() {
 async function followTableList() {
   const changed = await listTables();
   if (!changed) return false;
-  const { table, ...elsewhere } = currentPlace();
-  const stays = Object.keys(elsewhere).length > 0 || app.tables.includes(table);
+  const place = currentPlace();
+  const stays = "table" in place ? app.tables.includes(place.table) : Object.keys(place).length > 0;
   if (stays) shell.drawSidebar();
   else shell.show();
   return true;
@@ -125,9 +169,10 @@ async function start() {
   shell = startShell("Data", view, sidebar);
   shell.show();
   if (app.canEdit) acceptDrops(app);
+  listenForUndoKeys(app);
   // The open view reports a lost connection.
   const quietly = { signal: new AbortController().signal, onError: () => {} };
   poll(followTableList, { ...quietly, idleMs: TABLE_LIST_POLL_MS });
 }
 
-start().catch((error) => cannotStart(error, "Open the data browser from your project again."));
+start().catch((error) => cannotStart(error, "Open the data browser from the project’s own page."));

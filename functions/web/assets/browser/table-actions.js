@@ -1,17 +1,16 @@
-// What an owner can do to a table, its columns and its rows.
+// What an owner can do to a table and its columns.
 
 import { failedBecause } from "../client/errors.js";
-import { stringify } from "../client/json.js";
-import { cellOf } from "../client/project.js";
 import { field, input, plainTable } from "../ui/controls.js";
-import { download, h } from "../ui/dom.js";
-import { confirmThen, openDialog, toast } from "../ui/overlays.js";
+import { h } from "../ui/dom.js";
+import { confirmThen, openDialog } from "../ui/overlays.js";
 import { count, quoted, toText } from "../ui/values.js";
-import { offerUndo, undoable } from "./undo.js";
+import { allRows, isNarrowed } from "./scope.js";
+import { undoable } from "./undo.js";
 
-/** @import {Editing, Line} from "../ui/grid.js" */
 /** @import {MenuItem} from "../ui/overlays.js" */
 /** @import {App} from "./main.js" */
+/** @import {TableView} from "./scope.js" */
 
 /**
  * @param {{title: string, label: string, verb: string, taken: string[], value?: string}} asking
@@ -37,17 +36,9 @@ export function newTable(app) {
   });
 }
 
-/**
- * @param {App} app @param {string} table_name
- * @param {{columns: () => string[], refresh: () => Promise<void>}} view
- */
-export function tableActions(app, table_name, view) {
-  /** @param {string} action @param {object} params */
-  async function write(action, params) {
-    const reply = await app.project.call(action, { table_name, ...params });
-    await view.refresh();
-    return reply;
-  }
+/** @param {App} app @param {TableView} view @param {() => void} deleteRows Asks which, under a filter. */
+export function tableActions(app, view, deleteRows) {
+  const { table_name } = view.selection;
 
   /** @param {string} done @param {string} action @param {object} [params] */
   async function bulk(done, action, params) {
@@ -55,43 +46,14 @@ export function tableActions(app, table_name, view) {
     await view.refresh();
   }
 
-  /** An update replaces the whole record, so it starts from what the app has written since.
-   * @param {number} id @param {string} column @param {unknown} value
-   */
-  async function writeCell(id, column, value) {
-    const [record] = (await app.project.query({ table_name, where: [["id", "=", id]] })).records;
-    const record_json = stringify({ ...record, [column]: value });
-    const saved = record && (await write("update_record", { record_id: id, record_json }));
-    if (!saved) throw new Error(`Row ${id} has been deleted.`);
-    return cellOf(record, column);
-  }
-
-  /** @param {Line} row @returns {Promise<Line>} */
-  const createRow = (row) => write("create_record", { record_json: stringify(row) });
-
-  /** @type {Editing} */
-  const editing = {
-    async setCell({ id }, column, value) {
-      const before = await writeCell(id, column, value);
-      offerUndo(`Changed ${quoted(column)} in row ${id}`, async () => {
-        await writeCell(id, column, before);
-      });
-    },
-    addRow: async (row) => toast(`Added row ${(await createRow(row)).id}`),
-    async deleteRow(row) {
-      await write("delete_record", { record_id: row.id });
-      offerUndo(`Deleted row ${row.id}`, async () => {
-        await write("restore_records", { record_id: row.id });
-      });
-    },
-    columnMenu: (column) => [
-      { text: "Rename", icon: "edit", action: () => renameColumn(column) },
-      convert(column, "string", "text"),
-      convert(column, "number", "numbers"),
-      convert(column, "boolean", "true or false"),
-      { text: "Delete column", icon: "trash", danger: true, action: () => deleteColumn(column) },
-    ],
-  };
+  /** @param {string} column @returns {MenuItem[]} */
+  const columnMenu = (column) => [
+    { text: "Rename", icon: "edit", action: () => renameColumn(column) },
+    convert(column, "string", "text"),
+    convert(column, "number", "numbers"),
+    convert(column, "boolean", "true or false"),
+    { text: "Delete column", icon: "trash", danger: true, action: () => deleteColumn(column) },
+  ];
 
   /** @param {string} column_name @param {string} column_type @param {string} words @returns {MenuItem} */
   function convert(column_name, column_type, words) {
@@ -102,7 +64,12 @@ export function tableActions(app, table_name, view) {
         if (!failedBecause(error, "CANNOT_CONVERT_COLUMN_TYPE")) throw error;
         return offerToBlank(done, params, words);
       });
-    return { text: `Convert to ${words}`, action };
+    const ask = () =>
+      confirmThen(`Convert ${quoted(column_name)} to ${words}?`, `This takes ${allRows(view)}.`, {
+        text: "Convert",
+        action,
+      });
+    return { text: `Convert to ${words}`, action: isNarrowed(view.selection) ? ask : action };
   }
 
   /** @param {string} done @param {{column_name: string, column_type: string}} params @param {string} words */
@@ -123,16 +90,17 @@ export function tableActions(app, table_name, view) {
   }
 
   function addColumn() {
-    const taken = view.columns();
+    const taken = ["id", ...view.columns()];
     const asking = { title: "Add a column", label: "Column name", verb: "Add", taken };
-    askForName({ ...asking, value: `column${taken.length}` }, (column_name) =>
-      write("add_column", { column_name }),
-    );
+    askForName({ ...asking, value: `column${taken.length}` }, async (column_name) => {
+      await app.project.call("add_column", { table_name, column_name });
+      await view.refresh();
+    });
   }
 
   /** @param {string} old_column_name */
   function renameColumn(old_column_name) {
-    const taken = view.columns().filter((column) => column !== old_column_name);
+    const taken = ["id", ...view.columns()].filter((column) => column !== old_column_name);
     const asking = { title: "Rename column", label: "Column name", verb: "Rename", taken };
     askForName({ ...asking, value: old_column_name }, (new_column_name) => {
       const done = `Renamed the column to ${quoted(new_column_name)}`;
@@ -143,35 +111,47 @@ export function tableActions(app, table_name, view) {
   /** @param {string} column_name */
   function deleteColumn(column_name) {
     const name = quoted(column_name);
-    confirmThen(`Delete the column ${name}?`, "Its cells go too. You can undo this.", {
-      text: "Delete column",
-      danger: true,
-      action: () => bulk(`Deleted the column ${name}`, "delete_column", { column_name }),
-    });
+    confirmThen(
+      `Delete the column ${name}?`,
+      `Its cells go from ${allRows(view)}. You can undo this.`,
+      {
+        text: "Delete column",
+        danger: true,
+        action: () => bulk(`Deleted the column ${name}`, "delete_column", { column_name }),
+      },
+    );
   }
 
   const name = quoted(table_name);
   const clear = () =>
-    confirmThen(`Clear ${name}?`, "Its rows go and its columns stay. You can undo this.", {
-      text: "Clear table",
-      danger: true,
-      action: () => bulk(`Cleared ${name}`, "clear_table"),
-    });
+    confirmThen(
+      `Clear ${name}?`,
+      `This deletes ${allRows(view)}, and keeps its columns. You can undo this.`,
+      {
+        text: "Clear table",
+        danger: true,
+        action: () => bulk(`Cleared ${name}`, "clear_table"),
+      },
+    );
   const remove = () =>
-    confirmThen(`Delete ${name}?`, "Blocks that use it will stop working. You can undo this.", {
-      text: "Delete table",
-      danger: true,
-      action: () => undoable(app, `Deleted ${name}`, "delete_table", { table_name }, {}),
-    });
-
-  const exportJson = async () =>
-    download(await app.project.exportJson(table_name), `${table_name}.json`);
+    confirmThen(
+      `Delete ${name}?`,
+      `This deletes ${allRows(view)}. Blocks that use it will stop working. You can undo this.`,
+      {
+        text: "Delete table",
+        danger: true,
+        action: () => undoable(app, `Deleted ${name}`, "delete_table", { table_name }, {}),
+      },
+    );
 
   /** @type {MenuItem[]} */
   const menu = [
-    { text: "Export as JSON", icon: "download", action: exportJson },
-    { text: "Clear table", icon: "close", action: clear },
+    {
+      text: "Clear table",
+      icon: "close",
+      action: () => (isNarrowed(view.selection) ? deleteRows() : clear()),
+    },
     { text: "Delete table", icon: "trash", danger: true, action: remove },
   ];
-  return { editing, addColumn, menu };
+  return { columnMenu, addColumn, menu };
 }

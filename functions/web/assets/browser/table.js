@@ -3,87 +3,131 @@
 import { failedBecause } from "../client/errors.js";
 import { watchTable } from "../client/feed.js";
 import { stringify } from "../client/json.js";
+import { cellOf } from "../client/project.js";
+import { noMatches, Rows } from "../grid/rows.js";
 import { button, emptyState, iconButton, pageHeader, searchBox, segments } from "../ui/controls.js";
-import { div, download, fill, h, span } from "../ui/dom.js";
-import { openMenu } from "../ui/overlays.js";
-import { noMatches, Rows } from "../ui/rows.js";
-import { count } from "../ui/values.js";
+import { div, fill, h, span } from "../ui/dom.js";
+import { openMenu, toast } from "../ui/overlays.js";
+import { count, formatNumber, quoted } from "../ui/values.js";
+import { followColumns, readState, writeState } from "./address.js";
 import { chartPane } from "./chart.js";
+import { exportTable } from "./export.js";
 import { filterBar } from "./filter.js";
+import { followingMark } from "./following.js";
 import { chooseImport } from "./import.js";
 import { liveMark } from "./live.js";
+import { isNarrowed } from "./scope.js";
 import { tableActions } from "./table-actions.js";
+import { tableStore } from "./table-store.js";
+import { undoButtons } from "./undo.js";
 
-/** @import {Condition, Query} from "../client/types.js" */
-/** @import {Lines} from "../ui/rows.js" */
+/** @import {Query} from "../client/types.js" */
+/** @import {Lines} from "../grid/rows.js" */
+/** @import {MenuItem} from "../ui/overlays.js" */
+/** @import {Place} from "../ui/shell.js" */
+/** @import {Pane} from "./address.js" */
 /** @import {App} from "./main.js" */
+/** @import {TableView} from "./scope.js" */
 
-/** @typedef {{table_name: string, search: string, where: Condition[], day_first?: string[]}} Selection */
-
-/** @param {App} app @param {string} table_name @param {AbortSignal} signal */
-export function tableView(app, table_name, signal) {
-  /** @type {Selection} */
-  const selection = { table_name, search: "", where: [] };
-  const narrowed = () => selection.search.trim() !== "" || selection.where.length > 0;
-  const columns = () => rows.page?.columns ?? [];
-  const actions = tableActions(app, table_name, { columns, refresh });
+/** @param {App} app @param {string} table_name @param {Place} place @param {AbortSignal} signal */
+export function tableView(app, table_name, place, signal) {
+  const { project } = app;
+  const state = readState(table_name, place);
+  const { selection } = state;
+  /** @type {string[]} As they were when the state last followed them. */
+  let known = [];
+  let allRows = 0;
+  /** @type {TableView} */
+  const view = {
+    selection,
+    counts: () => ({ shown: rows.page?.total ?? 0, all: allRows }),
+    columns: () => rows.page?.columns.slice(1) ?? [],
+    reading: (column) => cellOf(rows.page?.readings ?? {}, column),
+    refresh: () => rows.refresh(),
+  };
+  // The dialogs that most visits never open are fetched when one does.
+  const clean = async () => (await import("./clean.js")).cleaning(app, view);
+  const [following, live] = [followingMark(app, view), liveMark(signal)];
+  const actions = tableActions(app, view, async () => (await clean()).deleteRows());
   const size = span("");
   const json = h("pre", { class: "json", tabindex: 0, role: "region", "aria-label": "JSON" });
-  const live = liveMark(signal);
 
+  /** @type {Rows} */
   const rows = new Rows({
     label: table_name,
     fetch,
-    editing: app.canEdit ? actions.editing : undefined,
+    edits: app.editsOf({ table: table_name }, () => tableStore(app, table_name)),
+    signal,
+    columnMenu,
+    onArrange() {
+      [state.order, selection.day_first] = [rows.order, rows.dayFirst];
+      save(true);
+    },
     onPage,
     whenEmpty,
   });
-  const chart = chartPane(app.project, selection);
-  const filters = filterBar(
-    app.project,
-    selection,
-    () => rows.page,
-    () => rows.restart(),
-  );
-  const panel = div("panel", rows.element);
+  [rows.order, rows.dayFirst] = [state.order, selection.day_first];
+  const chart = chartPane(project, view, state.chart, save);
+  const filters = filterBar(project, view, () => narrow(true));
+  const panel = div("panel");
+
+  /** @param {boolean} isStep */
+  function save(isStep) {
+    if (!signal.aborted) writeState(state, isStep);
+  }
+
+  /** @param {boolean} isStep */
+  function narrow(isStep) {
+    save(isStep);
+    filters.draw();
+    return rows.restart();
+  }
 
   /** @param {Query} query @returns {Promise<Lines>} */
   async function fetch(query) {
-    selection.day_first = query.day_first;
     try {
-      return await app.project.query({ ...selection, ...query });
+      const all = isNarrowed(selection) && project.query({ table_name, columns: [], limit: 1 });
+      const [page, whole] = await Promise.all([project.query({ ...selection, ...query }), all]);
+      allRows = (whole || page).total;
+      return page;
     } catch (error) {
-      if (failedBecause(error, "COLUMN_NOT_FOUND")) await forgetLostColumns();
+      if (failedBecause(error, "COLUMN_NOT_FOUND")) {
+        if (follow(await project.call("get_columns_for_table", { table_name }))) rows.restart();
+      }
       throw error;
     }
   }
 
-  /** A column that is sorted or filtered by can be renamed or deleted, here or by someone else. */
-  async function forgetLostColumns() {
-    /** @type {string[]} */
-    const left = await app.project.call("get_columns_for_table", { table_name });
-    rows.keepOnly(left);
-    filters.set(selection.where.filter(([column]) => left.includes(column)));
-  }
-
-  /** @returns {Promise<void>} */
-  function refresh() {
-    return rows.refresh();
+  /** Says whether the state had to change. @param {string[]} columns */
+  function follow(columns) {
+    const before = stringify(state);
+    const dropped = followColumns(state, known, columns);
+    // Whoever opens a link did not see the column go.
+    if (known.length === 0 && dropped.length > 0)
+      toast(`The column ${quoted(dropped[0])} has gone, and so has its filter.`, { bad: true });
+    known = columns;
+    if (stringify(state) === before) return false;
+    [rows.order, rows.dayFirst] = [state.order, selection.day_first];
+    filters.draw();
+    save(false);
+    return true;
   }
 
   /** @param {Lines} page */
   function onPage(page) {
-    const total = count(page.total, narrowed() ? "matching row" : "row");
-    size.textContent = `${total} · ${count(page.columns.length, "column")}`;
-
+    follow(page.columns);
+    const shown = isNarrowed(selection) ? `${formatNumber(page.total)} of ` : "";
+    size.textContent = `${shown}${count(allRows, "row")} · ${count(page.columns.length, "column")}`;
     const lines = page.records.map((record) => `  ${stringify(record)}`);
     json.textContent = `[\n${lines.join(",\n")}\n]`;
-    if (chart.element.isConnected) chart.draw(page);
+    if (state.pane === "chart") chart.draw();
+    // The rows' own failure is what gets reported.
+    following.check().catch(() => {});
   }
 
   /** @param {Lines} page */
   function whenEmpty(page) {
-    if (narrowed()) return noMatches();
+    if (isNarrowed(selection)) return noMatches();
     if (!app.canEdit) return emptyState("table", "This table is empty", "It has no rows yet.");
     const upload = button("Import a file", () => chooseImport(app, table_name));
     if (page.columns.length > 1) {
@@ -95,51 +139,125 @@ export function tableView(app, table_name, signal) {
     return emptyState("table", "Start with a column", text, add, upload);
   }
 
-  /** @param {"rows" | "chart" | "json"} pane */
+  /** @param {string} column @returns {MenuItem[]} */
+  function columnMenu(column) {
+    /** @type {MenuItem[]} */
+    const changes = [
+      { text: "Merge spellings", action: async () => (await clean()).merge(column) },
+      { text: "Find and replace", action: async () => (await clean()).replace(column) },
+      ...actions.columnMenu(column),
+    ];
+    return [
+      {
+        text: "Summary",
+        icon: "chart",
+        action: async () => (await import("./summary.js")).openSummary(project, view, column),
+      },
+      { text: "Filter", icon: "filter", action: () => filters.ask(column) },
+      ...(app.canEdit ? changes : []),
+    ];
+  }
+
+  /** @param {Pane} pane */
   function show(pane) {
+    state.pane = pane;
     rows.showAs(pane === "json" ? json : rows.grid.element);
     fill(panel, pane === "chart" ? chart.element : rows.element);
     editButtons.hidden = pane !== "rows";
-    if (pane === "chart" && rows.page) chart.draw(rows.page);
+    if (pane === "chart" && rows.page) chart.draw();
   }
 
-  async function exportCsv() {
-    // Without a byte order mark, Excel reads the file in the computer's own encoding.
-    const parts = ["\uFEFF", await app.project.exportCsv(table_name)];
-    download(new Blob(parts, { type: "text/csv" }), `${table_name}.csv`);
-  }
+  /** A dialog needs the columns and the counts, which come with the first page.
+   * @param {(anchor: HTMLElement) => unknown} action @returns {(anchor: HTMLElement) => Promise<unknown>}
+   */
+  const onceLoaded = (action) => async (anchor) => (await rows.loaded()) && action(anchor);
 
+  async function copyLink() {
+    await navigator.clipboard.writeText(location.href);
+    toast("Copied the link. It shows this view to whoever may open the project.");
+  }
+  /** @type {MenuItem[]} */
+  const menu = [
+    { text: "Copy a link to this view", icon: "copy", action: copyLink },
+    {
+      text: "Export as JSON",
+      icon: "download",
+      action: () => exportTable(project, view, state.order, "json"),
+    },
+    ...(app.canEdit ? actions.menu : []),
+  ];
   const header = pageHeader(
     table_name,
-    div("facts", size, live.element),
+    div("facts", size, live.element, following.element),
     app.canEdit && button("Import", () => chooseImport(app, table_name), { icon: "upload" }),
-    button("Export", exportCsv, { icon: "download" }),
-    app.canEdit && iconButton("more", "Table actions", (anchor) => openMenu(anchor, actions.menu)),
+    button(
+      "Export",
+      onceLoaded(() => exportTable(project, view, state.order, "csv")),
+      { icon: "download" },
+    ),
+    iconButton(
+      "more",
+      "Table actions",
+      onceLoaded((anchor) => openMenu(anchor, menu)),
+    ),
   );
   const editButtons = div(
     "actions end",
     app.canEdit && [
-      button("Add column", actions.addColumn, { icon: "plus" }),
+      ...undoButtons(app, signal),
+      button(
+        "Clean",
+        onceLoaded(async (anchor) => openMenu(anchor, (await clean()).menu())),
+        { icon: "sparkle" },
+      ),
+      button("Add column", onceLoaded(actions.addColumn), { icon: "plus" }),
       button("Add row", () => rows.startRow(), { icon: "plus", kind: "primary" }),
     ],
   );
-  const views = segments(
-    "View",
-    [
-      ["rows", "Rows", "table"],
-      ["chart", "Chart", "chart"],
-      ["json", "JSON", "code"],
-    ],
-    "rows",
-    show,
-  );
-  const search = searchBox("Search rows", (text) => {
-    selection.search = text;
-    rows.restart();
+  /** @type {[Pane, string, import("../ui/dom.js").Icon][]} */
+  const panes = [
+    ["rows", "Rows", "table"],
+    ["chart", "Chart", "chart"],
+    ["json", "JSON", "code"],
+  ];
+  const views = segments("View", panes, state.pane, (pane) => {
+    show(pane);
+    save(true);
   });
+  /** @param {string} text */
+  function onSearch(text) {
+    // Starting or ending a search is a step for Back, but not each of its letters.
+    const isStep = !text || !selection.search;
+    selection.search = text;
+    narrow(isStep);
+  }
+  const filter = button(
+    "Filter",
+    onceLoaded(() => filters.ask()),
+    { icon: "filter" },
+  );
+  filter.id = "filter";
 
+  show(state.pane);
+  save(false);
+  app.refreshView = view.refresh;
   // The rows are asked for at once, and again when the feed has a starting point.
-  refresh();
-  watchTable(app.project, table_name, refresh, live.polling);
-  return [header, div("toolbar", views, search, filters.element, editButtons), panel];
+  rows.refresh().then(() => rows.page || fill(panel, rows.element));
+  // A dataset's new version is not pushed.
+  watchTable(project, table_name, () => rows.catchUp(), {
+    ...live.polling,
+    needsPolling: following.isFollowing,
+  });
+  return [
+    header,
+    div(
+      "toolbar",
+      views,
+      searchBox("Search rows", onSearch, selection.search),
+      filter,
+      editButtons,
+    ),
+    filters.element,
+    panel,
+  ];
 }

@@ -1,12 +1,13 @@
-// Undo: offered right after an action, and from the history for as long as the server keeps it.
+// Undo: step by step through this page's own changes, and from the history for as long as the server keeps it.
 
 import { failedWith } from "../client/errors.js";
-import { button, emptyState, plainTable } from "../ui/controls.js";
+import { button, emptyState, iconButton, plainTable } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
-import { openDialog, toast } from "../ui/overlays.js";
+import { dismissToast, openDialog, toast } from "../ui/overlays.js";
 import { ago, count } from "../ui/values.js";
 
 /** @import {Place} from "../ui/shell.js" */
+/** @import {Reversal, Step} from "../ui/undo-stack.js" */
 /** @import {App} from "./main.js" */
 
 /** @typedef {{id: string, action: string, table_name: string | null, at: number}} UndoPoint */
@@ -16,28 +17,71 @@ import { ago, count } from "../ui/values.js";
 
 /** @type {{[action: string]: string | undefined}} */
 const ACTION_NAMES = {
+  calculate: "Calculated a column",
+  change_case: "Changed case",
   clear_all_data: "Cleared all data",
   clear_table: "Cleared the table",
   coerce_column: "Converted a column",
   delete_column: "Deleted a column",
+  delete_records: "Deleted rows",
   delete_table: "Deleted the table",
+  follow_dataset: "Followed the library again",
   import_csv: "Imported a file",
   import_nested: "Imported related tables",
+  merge: "Merged spellings",
   migrate_firebase: "Loaded from Firebase",
   migrate_firestore: "Loaded from Firestore",
+  remove_duplicates: "Removed duplicate rows",
+  remove_empty_columns: "Removed empty columns",
   rename_column: "Renamed a column",
+  replace: "Found and replaced",
   restore_records: "Restored rows",
+  trim: "Trimmed spaces",
   undo: "Undid a change",
 };
 
-/** @param {string} done @param {() => Promise<string | void>} undo May give what to say afterwards. */
-export function offerUndo(done, undo) {
-  const action = async () => {
-    const said = await undo();
-    toast(said ?? "Undone");
-  };
-  toast(done, { offer: { text: "Undo", action } });
+/** @param {App} app @param {"undo" | "redo"} way */
+async function step(app, way) {
+  dismissToast();
+  if (await app.steps[way]()) toast(way === "undo" ? "Undone" : "Redone");
 }
+
+/** @param {App} app @param {Step} change @param {string} [done] What to say, with an offer to undo it. */
+export function remember(app, change, done) {
+  app.steps.push(change);
+  if (done) toast(done, { offer: { text: "Undo", action: () => step(app, "undo") } });
+  else dismissToast();
+}
+
+/** @param {App} app @param {AbortSignal} signal */
+export function undoButtons(app, signal) {
+  const undo = iconButton("undo", "Undo the last change", () => void step(app, "undo"));
+  const redo = iconButton("redo", "Redo", () => void step(app, "redo"));
+  const draw = () => {
+    undo.ariaDisabled = String(app.steps.done.length === 0);
+    redo.ariaDisabled = String(app.steps.undone.length === 0);
+  };
+  app.steps.addEventListener("change", draw, { signal });
+  draw();
+  return [undo, redo];
+}
+
+/** @param {App} app */
+export function listenForUndoKeys(app) {
+  addEventListener("keydown", (event) => {
+    const [key, isTyping] = [
+      event.key?.toLowerCase(),
+      document.activeElement?.matches("input, textarea, dialog *"),
+    ];
+    if (!(event.ctrlKey || event.metaKey) || !["y", "z"].includes(key) || isTyping) return;
+    event.preventDefault();
+    step(app, key === "z" && !event.shiftKey ? "undo" : "redo");
+  });
+}
+
+/** An undo leaves a point too, which redoes. @param {App} app @param {string | null} id @returns {Reversal} */
+export const reversalOf = (app, id) => async () =>
+  reversalOf(app, id && (await app.project.callUndoable("undo", { id })).point);
 
 /**
  * Every entry of a list that the server gives in parts, newest first.
@@ -53,23 +97,22 @@ async function allPages(earlierThan) {
   return entries;
 }
 
-/** @param {App} app @param {Pick<UndoPoint, "id" | "table_name">} point */
-async function restore(app, { id, table_name }) {
-  await app.project.call("undo", { id });
-  await app.reload(table_name === null ? undefined : { table: table_name });
-}
+/** @param {string | null | undefined} table */
+const placeOf = (table) => (table == null ? undefined : { table });
 
 /**
  * Runs a bulk action, and offers the undo point that it left, if it replaced anything.
- * @param {App} app @param {string} done @param {string} action
+ * @param {App} app @param {string | ((reply: any) => string)} done @param {string} action
  * @param {{table_name?: string}} params
  * @param {Place} [place] Where to go afterwards, when the list of tables may have changed.
  */
 export async function undoable(app, done, action, params, place) {
-  const id = await app.project.callUndoable(action, params);
+  const { point, reply } = await app.project.callUndoable(action, params);
+  const text = typeof done === "string" ? done : done(reply);
+  if (point)
+    remember(app, { reversal: reversalOf(app, point), place: placeOf(params.table_name) }, text);
+  else toast(text);
   if (place) await app.reload(place);
-  if (id) offerUndo(done, () => restore(app, { id, table_name: params.table_name ?? null }));
-  else toast(done);
 }
 
 /** @param {App} app @returns {Promise<Change[]>} */
@@ -81,7 +124,11 @@ async function actions(app) {
     what: ACTION_NAMES[point.action] ?? point.action,
     table: point.table_name,
     at: point.at,
-    undo: () => restore(app, point),
+    async undo() {
+      const place = placeOf(point.table_name);
+      app.steps.push({ reversal: await reversalOf(app, point.id)(), place });
+      await app.reload(place);
+    },
   }));
 }
 

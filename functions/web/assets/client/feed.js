@@ -17,6 +17,7 @@ const LIVE_POLL_MS = 30_000;
  * @property {(error: any) => void} onError Hears the first of a run of failures. Polling goes on.
  * @property {() => void} [onRecovery]
  * @property {number} [idleMs] The longest pause.
+ * @property {() => boolean} [needsPolling] Whether there may be news that no socket brings.
  */
 
 /** A pause that news can cut short. */
@@ -48,7 +49,7 @@ class Timer {
  */
 export async function poll(
   check,
-  { signal, onError, onRecovery, idleMs = IDLE_POLL_MS },
+  { signal, onError, onRecovery, idleMs = IDLE_POLL_MS, needsPolling },
   timer = new Timer(),
 ) {
   let pause = BUSY_POLL_MS;
@@ -64,7 +65,7 @@ export async function poll(
       failing = true;
       pause = idleMs;
     }
-    await timer.wait(timer.isLive && !failing ? LIVE_POLL_MS : pause);
+    await timer.wait(timer.isLive && !failing && !needsPolling?.() ? LIVE_POLL_MS : pause);
     while (globalThis.document?.hidden && !signal.aborted) await timer.wait(BUSY_POLL_MS);
   }
 }

@@ -8,7 +8,7 @@ import { Socket } from "./socket.js";
 import { WriteQueue } from "./writes.js";
 
 /** @import {Sending, Token} from "./connection.js" */
-/** @import {Aggregate, Aggregated, Cell, Condition, Page, Row, TableQuery, Write} from "./types.js" */
+/** @import {Aggregate, Aggregated, Cell, Condition, Page, Query, Row, TableQuery, Write} from "./types.js" */
 
 const MAX_PAGE_ROWS = 20_000;
 
@@ -70,11 +70,12 @@ export class Project extends EventTarget {
   }
 
   /**
-   * Runs a bulk action, and gives the id of its undo point, or null if it replaced nothing.
+   * Runs a bulk action, and gives its reply and its undo point, which is null if it replaced nothing.
    * @param {string} action @param {{[name: string]: unknown}} [params]
    */
   async callUndoable(action, params) {
-    return (await this.#writes.add(() => this.#send(action, params))).headers.get("undo-point");
+    const response = await this.#writes.add(() => this.#send(action, params));
+    return { point: response.headers.get("undo-point"), reply: this.#parse(await response.text()) };
   }
 
   /** @param {TableQuery} query @returns {Promise<Page>} */
@@ -102,27 +103,30 @@ export class Project extends EventTarget {
     return this.call("get_column", { table_name, column_name: column });
   }
 
-  /** @param {string} table_name @returns {Promise<Blob>} */
-  async exportCsv(table_name) {
+  /** @param {string} table_name @param {Query} [query] Picks some of its records. @returns {Promise<Blob>} */
+  async exportCsv(table_name, query) {
     try {
-      return await (await this.#send("export_csv", { table_name })).blob();
+      if (!query) return await (await this.#send("export_csv", { table_name })).blob();
     } catch (error) {
       if (!failedBecause(error, "TABLE_TOO_LARGE")) throw error;
-      const pages = await this.#readPages({ table_name, format: "csv" });
-      return new Blob(
-        pages.map((page) => page.csv),
-        { type: "text/csv; charset=utf-8" },
-      );
     }
+    const pages = await this.#readPages({ ...query, table_name, format: "csv" });
+    return new Blob(
+      pages.map((page) => page.csv),
+      { type: "text/csv; charset=utf-8" },
+    );
   }
 
-  /** The columns and the records, with every type, id and digit. @param {string} table_name */
-  async exportJson(table_name) {
+  /** The columns and the records, with every type, id and digit. @param {string} table_name @param {Query} [query] */
+  async exportJson(table_name, query) {
     const read = async (/** @type {string} */ action) =>
       (await this.#send(action, { table_name })).blob();
-    const [columns, records] = await Promise.all(
-      ["get_columns_for_table", "read_records"].map(read),
-    );
+    const some = async () =>
+      stringify((await this.#readPages({ ...query, table_name })).flatMap((page) => page.records));
+    const [columns, records] = await Promise.all([
+      read("get_columns_for_table"),
+      query ? some() : read("read_records"),
+    ]);
     const parts = ['{"columns":', columns, ',"records":', records, "}\n"];
     return new Blob(parts, { type: "application/json" });
   }

@@ -3,7 +3,7 @@
 /** @typedef {string | number | boolean | null} Cell */
 /** @typedef {{[column: string]: Cell | undefined}} Fields */
 /** @typedef {Fields & {id: number}} Row */
-/** @typedef {"=" | "!=" | "<" | "<=" | ">" | ">=" | "contains" | "in" | "blank"} Operator */
+/** @typedef {"=" | "!=" | "is" | "is not" | "<" | "<=" | ">" | ">=" | "contains" | "in" | "blank"} Operator */
 /** @typedef {[column: string, operator: Operator, value: Cell | bigint | (Cell | bigint)[]]} Condition */
 
 /**
@@ -46,6 +46,7 @@
  */
 
 /** @typedef {{groups: {key: Cell[], values: Cell[]}[], readings: Readings}} Aggregated */
+/** @typedef {{values: {value: Cell, count: number}[], total: number}} Values */
 /** @typedef {"create" | "update" | "delete"} ChangeType */
 /** @typedef {{changes: {type: ChangeType, record: Row}[], cursor: string, reset: boolean}} Changes */
 
@@ -54,7 +55,7 @@
  * @typedef {{if?: Condition[]} & (
  *   | {op: "create", table_name: string, record: Fields, ids?: {[column: string]: number}}
  *   | {op: "update", table_name: string, record: Row}
- *   | {op: "patch", table_name: string, id: number, set?: Fields, add?: {[column: string]: number}}
+ *   | {op: "patch", table_name: string, id: number, set?: Fields, unset?: string[], add?: {[column: string]: number}}
  *   | {op: "delete", table_name: string, id: number}
  *   | {op: "set_key", key: string, value: unknown}
  *   | {op: "increment", key: string, by?: number}

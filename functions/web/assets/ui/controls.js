@@ -67,13 +67,13 @@ export function select(options, chosen, props) {
 }
 
 /** @param {string} label @param {(text: string) => void} onSearch Called once typing pauses. */
-export function searchBox(label, onSearch) {
+export function searchBox(label, onSearch, value = "") {
   let timer = 0;
   const oninput = () => {
     clearTimeout(timer);
     timer = setTimeout(() => onSearch(box.value), 200);
   };
-  const box = input({ type: "search", placeholder: label, "aria-label": label, oninput });
+  const box = input({ type: "search", value, placeholder: label, "aria-label": label, oninput });
   return div("search", icon("search"), box);
 }
 

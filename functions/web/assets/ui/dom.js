@@ -24,6 +24,32 @@ export function fill(element, ...children) {
   element.replaceChildren(...children.flat().filter((child) => child != null && child !== false));
 }
 
+/** The same, but the child that has the focus is not moved, which would take that away.
+ * @param {Element} parent @param {Element[]} children
+ */
+export function arrange(parent, children) {
+  const present = [...parent.children];
+  if (present.length === children.length && present.every((child, at) => child === children[at]))
+    return;
+  const at = children.findIndex(
+    (child) => child.parentElement === parent && child.contains(document.activeElement),
+  );
+  if (at < 0) return parent.replaceChildren(...children);
+  for (const child of present) if (child !== children[at]) child.remove();
+  children[at].before(...children.slice(0, at));
+  children[at].after(...children.slice(at + 1));
+}
+
+/** A part for each key, which is made only if it is new. The other keys' parts are forgotten.
+ * @template Key, Part @param {Map<Key, Part>} parts @param {Key[]} keys @param {(key: Key) => Part} make
+ */
+export function remembered(parts, keys, make) {
+  const wanted = keys.map((key) => parts.get(key) ?? make(key));
+  parts.clear();
+  for (const [at, key] of keys.entries()) parts.set(key, wanted[at]);
+  return wanted;
+}
+
 /** @param {string} className @param {...(Child | Child[])} children */
 export const div = (className, ...children) => h("div", { class: className }, ...children);
 
@@ -50,9 +76,12 @@ const ICONS = {
   more: "M10 4.5v.5M10 9.75v.5M10 15v.5",
   next: "M8 5l5 5-5 5",
   plus: "M10 4v12M4 10h12",
+  redo: "M13 4l4 4-4 4M17 8H8a4 4 0 0 0 0 8h3",
   search: "M13 13l4 4M8.5 3a5.5 5.5 0 1 0 .01 0",
+  sparkle: "M9 4l1.6 4.4L15 10l-4.4 1.6L9 16l-1.6-4.4L3 10l4.4-1.6zM16 3v3M14.5 4.5h3",
   table: "M3 4h14v12H3zM3 8h14M3 12h14M8 8v8",
   trash: "M4 6h12M8 6V3.5h4V6M5.5 6l.7 10.5h7.6L14.5 6",
+  undo: "M7 4L3 8l4 4M3 8h9a4 4 0 0 1 0 8H9",
   up: "M10 16V4M6 8l4-4 4 4",
   upload: "M10 13V3M6 7l4-4 4 4M4 17h12",
 };

@@ -6,6 +6,7 @@ import { div, fill, h, icon, span } from "./dom.js";
 /** @import {Child, Icon} from "./dom.js" */
 
 const TOAST_MS = 6000;
+const OFFER_MS = 20_000;
 
 /**
  * @typedef {object} Submit
@@ -16,7 +17,7 @@ const TOAST_MS = 6000;
 
 /**
  * @param {string} title @param {Child[]} content
- * @param {{submit?: Submit, size?: "wide" | "full"}} [options]
+ * @param {{submit?: Submit, size?: "medium" | "wide" | "full"}} [options]
  */
 export function openDialog(title, content, { submit, size } = {}) {
   const problem = div("dialog-problem");
@@ -50,7 +51,8 @@ export function openDialog(title, content, { submit, size } = {}) {
   document.body.append(dialog);
   dialog.showModal();
   /** @type {HTMLElement | null} */ (form.querySelector("input, select, textarea"))?.focus();
-  return { close, submitButton };
+  const closed = new Promise((resolve) => dialog.addEventListener("close", resolve));
+  return { close, closed, submitButton };
 }
 
 /** @param {string} title @param {string} text @param {Submit} submit */
@@ -102,8 +104,7 @@ const toasts = h("div", { class: "toasts", role: "status" });
 document.body.append(toasts);
 
 /**
- * Says what just happened. A toast that can be acted on, or that reports a failure, stays until it
- * is dismissed or replaced.
+ * Says what just happened. A failure stays until it is dismissed, or the person moves on.
  * @param {string} text
  * @param {{bad?: boolean, offer?: {text: string, action: () => unknown}}} [options]
  */
@@ -120,24 +121,17 @@ export function toast(text, { bad = false, offer } = {}) {
     offer && button(offer.text, accept),
     iconButton("close", "Dismiss", dismiss),
   );
-  if (offer) element.dataset.offer = offer.text;
   fill(toasts, element);
-  if (!bad && !offer) setTimeout(dismiss, TOAST_MS);
+  if (!bad) setTimeout(dismiss, offer ? OFFER_MS : TOAST_MS);
 }
 
-// An offer to undo is about the view that it was made in.
-addEventListener("click", (event) => {
-  if (event.target instanceof Element && event.target.closest("nav a")) fill(toasts);
-});
+export const dismissToast = () => fill(toasts);
+
+// A toast is about the view that it was made in.
+addEventListener("hashchange", dismissToast);
 
 // An action that fails is reported here, so that each one need not catch its own errors.
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
   toast(messageOf(event.reason), { bad: true });
-});
-
-addEventListener("keydown", (event) => {
-  const typing = document.activeElement?.matches("input, textarea, dialog *");
-  if (event.key !== "z" || !(event.ctrlKey || event.metaKey) || typing) return;
-  /** @type {HTMLElement | null} */ (toasts.querySelector("[data-offer=Undo] .button"))?.click();
 });

@@ -10,6 +10,9 @@ import { div, fill, h, icon, span } from "./dom.js";
 
 const root = /** @type {Element} */ (document.querySelector("#app"));
 
+/** Where a link led that was opened with no token. The next visit that has one goes there. */
+const AWAITED = `datablock-place:${location.pathname}`;
+
 /** Moves the link's token out of the address bar, where a projector would show it to the class. */
 export function takeToken() {
   const name = `datablock-token:${location.pathname}`;
@@ -68,11 +71,22 @@ export function startShell(section, view, sidebar) {
     [...nav.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus();
   }
 
+  /** @param {Child | Child[]} content */
+  function setView(content) {
+    fill(main, content);
+    document.title = `${main.querySelector("h1")?.textContent ?? section} · Datablock`;
+  }
+
+  /** For a view that arrives late. @param {Child[]} content */
+  function replaceView(content) {
+    setView(content);
+    main.querySelector("h1")?.focus();
+  }
+
   function drawView() {
     leaving.abort();
     leaving = new AbortController();
-    fill(main, view(currentPlace(), leaving.signal));
-    document.title = `${main.querySelector("h1")?.textContent ?? section} · Datablock`;
+    setView(view(currentPlace(), leaving.signal));
     drawSidebar();
     setOpen(false);
   }
@@ -83,21 +97,34 @@ export function startShell(section, view, sidebar) {
     main.querySelector("h1")?.focus();
   });
   fill(root, skip, side, main);
+  const awaited = localStorage.getItem(AWAITED);
+  localStorage.removeItem(AWAITED);
+  if (awaited && location.hash.length <= 1) history.replaceState(null, "", awaited);
 
   /** Draws a place afresh, by default the current one. @param {Place} [place] */
   function show(place) {
-    if (place && linkTo(place) !== linkTo(currentPlace())) goTo(place);
-    else drawView();
+    const moves = place && linkTo(place) !== linkTo(currentPlace());
+    if (moves) history.pushState(null, "", linkTo(place));
+    drawView();
+    if (moves) main.querySelector("h1")?.focus();
   }
-  return { drawSidebar, show };
+  return { drawSidebar, replaceView, show };
 }
 
 /** @param {unknown} error @param {string} advice What to do if the token was refused. */
 export function cannotStart(error, advice) {
   const refused = error instanceof DatablockError && [401, 403].includes(error.status);
-  const state = refused
-    ? errorState(advice, undefined, "This link doesn’t work")
-    : errorState(error, () => location.reload());
+  const leadsSomewhere = refused && location.hash.length > 1;
+  if (leadsSomewhere) localStorage.setItem(AWAITED, location.hash);
+  const state = leadsSomewhere
+    ? errorState(
+        `${advice} You will then come straight to this view.`,
+        undefined,
+        "This link needs you to sign in",
+      )
+    : refused
+      ? errorState(advice, undefined, "This link doesn’t work")
+      : errorState(error, () => location.reload());
   fill(root, state);
   addEventListener("hashchange", () => location.reload());
 }

@@ -58,7 +58,12 @@ export const showValue = (value, parse) =>
   );
 
 /** @param {number} number */
-export const formatNumber = (number) => number.toLocaleString("en-US");
+export const formatNumber = (number) =>
+  number.toLocaleString("en-US", { maximumSignificantDigits: 15 });
+
+/** To three digits, or a whole number if it has more. @param {number} number */
+export const rounded = (number) =>
+  formatNumber(Math.abs(number) < 100 ? Number(number.toPrecision(3)) : Math.round(number));
 
 /** "1 row", "2,000 rows". @param {number} number @param {string} noun */
 export const count = (number, noun) => `${formatNumber(number)} ${noun}${number === 1 ? "" : "s"}`;

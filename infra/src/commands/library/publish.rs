@@ -25,6 +25,9 @@ pub(crate) struct Publish {
     /// The category to list it in, in place of any other.
     #[arg(long, value_name = "NAME")]
     category: Option<String>,
+    /// What changed in this version, for other authors.
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
     /// Hold it until `library approve`.
     #[arg(long)]
     draft: bool,
@@ -50,6 +53,7 @@ impl Publish {
             description,
             doc_url,
             category,
+            note,
             draft,
             dry_run,
             key,
@@ -61,7 +65,7 @@ impl Publish {
         let (bytes, options) = (std::fs::read(&path).with_context(failure)?, flags.options());
         let upload = Upload { file: file_flags::file(&path, &bytes), options: &options };
         let listing = Listing { description, doc_url, category };
-        let mut how = Publication { listing, is_draft: draft, ..Publication::default() };
+        let mut how = Publication { listing, is_draft: draft, note, ..Publication::default() };
         let store = common.open(if dry_run { Purpose::Rehearse } else { Purpose::Add }).await?;
 
         let receipt = if dry_run {
@@ -78,6 +82,7 @@ impl Publish {
                     how.if_version = Some(version.unwrap_or(0));
                     preview.loss
                 }
+                Ok(Receipt { preview: Some(preview), .. }) => preview.loss,
                 // The upload refuses a bad file too, and for a pushed dataset records the failure.
                 Err(error) if error.kind != Kind::ImportFailed => {
                     return Err(error).with_context(failure);

@@ -94,9 +94,10 @@ pub(super) fn history(history: &History) -> String {
             version.rows.to_string(),
             word(&version.origin),
             version.content.to_string(),
+            version.note.clone().unwrap_or_default(),
         ]
     });
-    let header = ["VERSION", "PUBLISHED", "ROWS FROM", "ROWS", "BY", "CONTENT"];
+    let header = ["VERSION", "PUBLISHED", "ROWS FROM", "ROWS", "BY", "CONTENT", "NOTE"];
     let (about, table) = (summary(&history.summary), table(&header, draft.chain(versions)));
     format!("{about}\nIt is followed by {}.\n\n{table}", history.followers)
 }

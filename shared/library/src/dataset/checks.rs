@@ -120,12 +120,13 @@ impl DatasetState {
             return Outcome::Unchanged;
         }
         let Some(reason) = screening.reason_to_wait else {
-            self.make_current(content, rows, as_of, Origin::Source);
+            self.make_current(content, rows, as_of, Origin::Source, None);
             (self.status.baseline, self.status.ends_open) = (screening.baseline, ends_open);
             return Outcome::Updated;
         };
         let draft = Draft { content, rows, as_of, reason };
         self.status.draft = Some(HeldDraft {
+            note: None,
             draft,
             origin: Origin::Source,
             listing: Listing::default(),

@@ -37,10 +37,14 @@ impl DatasetHandle<'_> {
     pub(super) async fn refuse_loss(self, state: &DatasetState, next: &Grid) -> Result<()> {
         let current = self.library.read_content(state.content()).await?;
         match self.loss(&current, next).await? {
-            Some(loss) => Err(Kind::BadRequest.because(format!(
-                "{loss} Nothing was changed. If that is meant, repeat it with allow_loss."
-            ))),
+            Some(loss) => Err(refusal(&loss)),
             None => Ok(()),
         }
     }
+}
+
+pub(super) fn refusal(loss: &str) -> datablock_model::Error {
+    Kind::BadRequest.because(format!(
+        "{loss} Nothing was changed. If that is meant, repeat it with allow_loss."
+    ))
 }

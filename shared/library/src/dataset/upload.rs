@@ -100,6 +100,7 @@ impl DatasetHandle<'_> {
         let (mut state, limits) = futures::try_join!(self.state(), self.library.limits())?;
         state.check_publication(how)?;
         let (version, content) = (state.version(), state.content());
+        let before = state.clone();
         let (import, outcome) = match state.pushed_source(how) {
             Some(source) => {
                 let (import, ending) = upload.read_for(source, limits)?;
@@ -118,7 +119,7 @@ impl DatasetHandle<'_> {
             futures::try_join!(self.library.read_content(content), self.followers())?;
         let loss = match outcome {
             Outcome::Updated => self.loss(&current, &grid).await?,
-            _ => None,
+            _ => before.displaced_draft(grid.digest(), how),
         };
         let preview = Preview { file, diff: Diff::between(&current, &grid, key)?, followers, loss };
         Ok(Receipt { outcome, version, warnings: report.warnings, preview: Some(preview) })

@@ -100,6 +100,7 @@ impl DatasetState {
         rows: u64,
         as_of: Millis,
         origin: Origin,
+        note: Option<String>,
     ) {
         self.status.draft.take_if(|held| held.draft.content == content);
         if self.content() == Some(content) {
@@ -117,6 +118,6 @@ impl DatasetState {
             revision: self.dataset.as_ref().map_or(0, |dataset| dataset.revision),
         });
         self.new_version =
-            Some(Version { number, content, rows, published_at: self.now, as_of, origin });
+            Some(Version { number, content, rows, published_at: self.now, as_of, origin, note });
     }
 }

@@ -76,6 +76,8 @@ pub struct HeldDraft {
     /// Whether it came from a source with no final line break.
     #[serde(default)]
     pub(crate) ends_open: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) note: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -18,6 +18,9 @@ pub struct Version {
     /// When its rows were new.
     pub as_of: Millis,
     pub origin: Origin,
+    /// What its author wrote about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

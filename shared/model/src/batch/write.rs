@@ -41,6 +41,9 @@ pub enum Write {
         id: u64,
         #[serde(default)]
         set: Cells,
+        /// Cells to take away.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        unset: Vec<String>,
         /// A cell that is missing or `null` counts as 0.
         #[serde(default)]
         add: IndexMap<String, Number>,
@@ -107,10 +110,17 @@ pub fn check(writes: &[Write]) -> Result<()> {
     writes.iter().enumerate().try_for_each(check)
 }
 
-/// A record with some cells set, and some added to.
-pub fn patched(old: &Record, set: &Cells, add: &IndexMap<String, Number>) -> Result<Record> {
+/// A record with some cells taken away, some set, and some added to.
+pub fn patched(
+    old: &Record,
+    unset: &[String],
+    set: &Cells,
+    add: &IndexMap<String, Number>,
+) -> Result<Record> {
     let mut cells: IndexMap<&str, String> =
         old.cells().map(|(name, cell)| (name, cell.to_owned())).collect();
+    let unset = HashSet::<&str>::from_iter(unset.iter().map(String::as_str));
+    cells.retain(|name, _| !unset.contains(name));
     cells.extend(set.iter().map(|(name, cell)| (name.as_str(), cell.as_str().to_owned())));
     for (name, by) in add {
         let old = cells.get(name.as_str()).map(String::as_str).filter(|cell| *cell != "null");

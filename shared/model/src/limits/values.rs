@@ -136,6 +136,14 @@ limits! {
         /// A socket's life
         SOCKET_LIFE: Duration = Time(Duration::from_secs(2 * 60 * 60)) => "It closes with 1001";
     }
+    "Cleaning" {
+        /// A formula, or the text to find
+        MAX_CLEANING_TEXT_BYTES: usize = Bytes(1_024) => "`BAD_REQUEST`";
+        /// Values that `list_values` gives
+        MAX_LISTED_VALUES: usize = Count(500) => "The rarest are left out";
+        /// The same, as JSON
+        MAX_LISTED_VALUE_BYTES: usize = Bytes(512 * KB) => "The same";
+    }
     "Queries" {
         // More than any table within App Lab's limits.
         /// The JSON of the columns of a [big table](big-tables.md) that one request reads whole or rewrites
@@ -240,6 +248,8 @@ limits! {
         MAX_MANIFEST_BYTES: usize = Bytes(380 * KB) => "`MANIFEST_INVALID`";
         /// A description, link and category given with a publish, together
         MAX_LISTING_BYTES: usize = Bytes(8 * KB) => "`MANIFEST_INVALID`";
+        /// A version's note
+        MAX_NOTE_BYTES: usize = Bytes(2_000) => "`BAD_REQUEST`";
         /// Versions in one listing
         MAX_PAGE_VERSIONS: u64 = Count(100) => "Ask for more with `before`";
         /// Samples in a diff, each of added, removed and changed rows

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Kind, Result, quoted};
 use crate::json::Canonical;
-use crate::typed::{Cell, Reading, Survey, Value, fold};
+use crate::typed::{Cell, Reading, Survey, Value, fold, single_spaced};
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Condition(pub String, pub Operator, pub Canonical);
@@ -20,6 +20,10 @@ pub enum Operator {
     Equal,
     #[serde(rename = "!=")]
     NotEqual,
+    #[serde(rename = "is")]
+    Is,
+    #[serde(rename = "is not")]
+    IsNot,
     #[serde(rename = "<")]
     Less,
     #[serde(rename = "<=")]
@@ -41,6 +45,12 @@ pub(super) enum Test {
     /// Equality is strict, as in `readRecords`. Cells are canonical JSON, so it compares their text.
     Among {
         cells: HashSet<String>,
+        is_wanted: bool,
+    },
+    /// Equality as a person sees it: the same text as a search reads it, or the same number or date.
+    Alike {
+        text: String,
+        value: Option<Value>,
         is_wanted: bool,
     },
     /// Only a cell that fits its column is in a range.
@@ -79,6 +89,11 @@ impl Condition {
             (Operator::Blank, _) => Err(self.refusal("\"blank\" takes true or false")),
             (_, Cell::Null) => Err(self.refusal("to find empty cells, use \"blank\"")),
             (_, Cell::Nested(_)) => Err(self.refusal("this test takes one value")),
+            (Operator::Is | Operator::IsNot, cell) => Ok(Test::Alike {
+                text: single_spaced(&fold(cell.text())),
+                value: column.reading.operand(&cell).filter(|_| column.reading != Reading::Text),
+                is_wanted: *operator == Operator::Is,
+            }),
             (Operator::Contains, part) => {
                 Ok(Test::Contains(Box::new(Finder::new(&fold(part.text())).into_owned())))
             }

@@ -13,7 +13,7 @@ use crate::deadline::Deadline;
 use crate::error::{Kind, Result};
 use crate::limits::{self, MAX_CONDITIONS, MAX_SEARCH_WORDS};
 use crate::record::ID;
-use crate::typed::{TypedColumn, TypedGrid, fold};
+use crate::typed::{TypedColumn, TypedGrid, fold, single_spaced};
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 pub struct Filter {
@@ -53,6 +53,13 @@ impl Filter {
         deadline: Deadline,
     ) -> Result<Vec<usize>> {
         self.rows(grid, &self.tests(grid)?, rows, &[], deadline)
+    }
+
+    /// The rows that pass, where a search looks at every column.
+    pub(crate) fn matching(&self, grid: &TypedGrid, deadline: Deadline) -> Result<Vec<usize>> {
+        self.check()?;
+        let searched = Vec::from_iter(grid.columns.keys().map(String::as_str));
+        self.rows(grid, &self.tests(grid)?, (0..grid.ids.len()).collect(), &searched, deadline)
     }
 
     pub(super) fn searches(&self) -> bool {
@@ -122,6 +129,11 @@ impl Filter {
             Test::Among { cells, is_wanted } => {
                 let json = column.json(row).or(self.missing_is_null.then_some("null"));
                 json.is_some_and(|json| cells.contains(json)) == *is_wanted
+            }
+            Test::Alike { text, value, is_wanted } => {
+                let has_value =
+                    || value.is_some() && column.reading().fitting(&column.cell(row)) == *value;
+                (single_spaced(&folded) == *text || has_value()) == *is_wanted
             }
             Test::Within(..) => true,
             Test::Contains(part) => part.find(folded.as_bytes()).is_some(),

@@ -5,8 +5,6 @@
 mod aggregate;
 mod chart;
 mod condition;
-mod counts;
-mod figure;
 mod filter;
 mod measure;
 mod order;
@@ -16,21 +14,25 @@ mod page_of_groups;
 mod readings;
 mod scan;
 mod search;
-mod series;
 mod skipping;
 mod span;
 #[cfg(test)]
 mod tests;
+mod values;
 mod variable;
 
 pub use aggregate::{Aggregate, Aggregated};
-pub use chart::{Chart, Summary};
+pub use chart::{
+    Averaging, BarMeasure, Chart, Cloud, Figure, LeftOut, Placement, Point, Quartiles, Scale,
+    Series, Summary, Trend,
+};
 pub use condition::{Condition, Operator};
-pub use figure::{Figure, LeftOut, Point, Scale};
 pub use filter::Filter;
 pub use measure::Function;
 pub use origin::{Origin, Revisions};
+pub(crate) use page::first_of_each;
 pub use page::{Page, Query, Selection};
 pub use readings::Readings;
 pub use scan::{Budget, Extent, GroupReader, Scan, ScanColumn};
 pub use span::{Span, tidy};
+pub use values::{ValueQuery, Values};

@@ -169,7 +169,7 @@ impl Query {
 }
 
 /// Splits the rows into groups a column at a time, so that no whole row is ever held.
-pub(super) fn first_of_each<'a>(
+pub(crate) fn first_of_each<'a>(
     columns: impl Iterator<Item = &'a TypedColumn>,
     rows: Vec<usize>,
     deadline: Deadline,

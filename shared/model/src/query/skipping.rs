@@ -55,7 +55,7 @@ pub(super) fn combined(counts: &[Option<usize>], rows: usize) -> Option<usize> {
 fn verdict(test: &Test, values: &[Value], spread: &Spread) -> Verdict {
     match test {
         Test::Blank(is_wanted) => [Some(!is_wanted), Some(!is_wanted), Some(*is_wanted)],
-        Test::Contains(_) => [None; 3],
+        Test::Contains(_) | Test::Alike { .. } => [None; 3],
         Test::Within(low, high) => {
             // One end is open, so if the least and the greatest agree, all between them do.
             let passes = |value| (low.as_ref(), high.as_ref()).contains(value);

@@ -31,4 +31,4 @@ pub use summary::Summary;
 pub(crate) use survey::Counts;
 pub use survey::Survey;
 pub use tally::Tally;
-pub(crate) use text::fold;
+pub(crate) use text::{fold, single_spaced};

@@ -37,6 +37,12 @@ pub(crate) fn fold(text: &str) -> String {
     folded
 }
 
+/// With no space around it, and one between its words. Line breaks stay.
+pub(crate) fn single_spaced(text: &str) -> String {
+    let words = text.trim().split([' ', '\u{a0}']).filter(|word| !word.is_empty());
+    Vec::from_iter(words).join(" ")
+}
+
 /// What is typed for the letters that Unicode does not split into a base and an accent.
 fn plain_spelling(letter: char) -> Option<&'static str> {
     Some(match letter {

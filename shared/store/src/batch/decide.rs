@@ -194,7 +194,7 @@ impl TableEdit<'_> {
         check_precondition(write.conditions(), id, &old)?;
         let new = match write {
             Write::Update { record, .. } => Record::from(record),
-            Write::Patch { set, add, .. } => patched(&old, set, add)?,
+            Write::Patch { unset, set, add, .. } => patched(&old, unset, set, add)?,
             _ => {
                 self.edit.delete(id)?;
                 let shown =

@@ -1,5 +1,6 @@
 //! Actions on whole tables. Each reads, plans a project commit, and plans again if that is refused.
 
+mod clean;
 mod import;
 mod nested;
 mod project;

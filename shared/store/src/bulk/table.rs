@@ -54,6 +54,38 @@ impl Table<'_> {
         }
     }
 
+    /// Whether it follows the dataset of its name. Nothing if there is none that it could follow.
+    pub async fn follows_library(self) -> Result<Option<bool>> {
+        let (_, lookup) = self.look_up().await?;
+        let is_following = lookup.head.as_ref().ok_or_else(|| lookup.not_found())?.is_following();
+        Ok((is_following || lookup.dataset.is_some_and(|dataset| !dataset.retired))
+            .then_some(is_following))
+    }
+
+    /// Puts the dataset of its name in place of whatever it holds.
+    pub async fn follow_library(self) -> Result<Option<UndoPointId>> {
+        let store = &self.project.store;
+        let mut attempts = store.db.attempts();
+        loop {
+            let (state, lookup) = self.look_up().await?;
+            if lookup.is_following() {
+                return Ok(None);
+            }
+            lookup
+                .dataset
+                .as_ref()
+                .filter(|it| !it.retired)
+                .ok_or_else(|| dataset_not_found(self.name))?;
+            let base = Base::Following { since: store.now() };
+            let table = NewTable::new(&lookup.name, store.new_generation(), base, Vec::new())?;
+            let commit = ProjectCommit::new("follow_dataset").replace(&lookup, Some(table));
+            if let Some(committed) = commit.apply(store, &state).await? {
+                return Ok(committed.undo_point);
+            }
+            back_off_with_lease(self.project, &mut attempts, lookup.head.as_slice()).await?;
+        }
+    }
+
     /// Removes the records, and keeps the columns.
     pub async fn clear(self) -> Result<Option<UndoPointId>> {
         let store = &self.project.store;

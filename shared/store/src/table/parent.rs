@@ -27,7 +27,7 @@ pub enum Step {
     Rename(Rename),
     Coerce(String, ColumnType, #[serde(default)] Conversion),
     Delete(String),
-    /// Only records were added, changed or removed.
+    /// No column was renamed or converted.
     Records,
     /// An earlier step was taken back.
     Undo {

@@ -3,7 +3,9 @@
 
 use std::sync::Arc;
 
-use datablock_model::query::{Aggregate, Aggregated, Chart, Origin, Page, Query, Summary};
+use datablock_model::query::{
+    Aggregate, Aggregated, Chart, Origin, Page, Query, Summary, ValueQuery, Values,
+};
 use datablock_model::typed::TypedGrid;
 use datablock_model::{Digest, Result};
 
@@ -50,6 +52,15 @@ impl TableView {
         };
         let scan = groups.scan(&chart.filter, select(&needs), Select::All).await?;
         Ok(groups.rows(chart.summarise_groups(scan).await?))
+    }
+
+    pub async fn values(&self, query: &ValueQuery) -> Result<Rows<Values>> {
+        let needs = query.needs()?;
+        let Some(groups) = Groups::of(self).await? else {
+            return self.answer(&needs, |grid| query.list(grid, self.store.deadline())).await;
+        };
+        let scan = groups.scan(&query.filter, select(&needs), Select::All).await?;
+        Ok(groups.rows(query.list_groups(scan).await?))
     }
 
     async fn answer<T>(

@@ -30,8 +30,8 @@ impl UndoPoints<'_> {
         Ok(futures::try_join!(self.0.state(), self.list_points(before))?.1)
     }
 
-    /// Takes an action back. That is itself an action that can be undone.
-    pub async fn undo(&self, id: &UndoPointId) -> Result<()> {
+    /// Takes an action back. That is itself an action, whose undo point this gives.
+    pub async fn undo(&self, id: &UndoPointId) -> Result<Option<UndoPointId>> {
         let mut attempts = self.0.store.db.attempts();
         loop {
             let point = self.get(id).await?;
@@ -48,12 +48,10 @@ impl UndoPoints<'_> {
             };
             let release = Some(Retention::release(key::retention(self.0.id, &id.0)));
             if let Some(commit) = commit
-                && (ProjectCommit { release, ..commit })
-                    .apply(&self.0.store, &state)
-                    .await?
-                    .is_some()
+                && let Some(committed) =
+                    (ProjectCommit { release, ..commit }).apply(&self.0.store, &state).await?
             {
-                return Ok(());
+                return Ok(committed.undo_point);
             }
             back_off_with_lease(
                 self.0,

@@ -43,6 +43,7 @@ async fn small_requests(run: &mut Runner<'_>, stack: &Stack) -> Result<()> {
         "delete_record",
         "add_column",
         "get_columns_for_table",
+        "get_following",
         "get_table_names",
         "get_role",
         "project_has_data",
@@ -108,6 +109,7 @@ async fn long_cells(run: &mut Runner<'_>, stack: &Stack) -> Result<()> {
             json!({"where": ranges, "kind": "cross_tab", "x": "a", "y": "a"}),
         ),
         ("get_column", "4 KB cells", json!({"column_name": "a"})),
+        ("list_values", "4 KB cells", json!({"column_name": "a"})),
         ("get_record", "4 KB cells", json!({"record_id": 1})),
         (
             "aggregate_records",
@@ -174,6 +176,8 @@ async fn library(run: &mut Runner<'_>, stack: &Stack) -> Result<()> {
         )
         .await?;
     run.legal(&author, "add_shared_table", about, json!({"table_name": "d"})).await?;
+    author.ok("delete_record", json!({"table_name": "d", "record_id": 1})).await;
+    run.legal(&author, "follow_dataset", about, json!({"table_name": "d"})).await?;
     for (about, dry_run) in [("a dry run of 11.6 million cells", true), (about, false)] {
         let params = json!({"name": "d", "dry_run": dry_run, "allow_loss": true});
         let file = Body::Text(data::dense_csv(ROWS, 2));
@@ -254,6 +258,19 @@ async fn wide_table(run: &mut Runner<'_>, stack: &Stack) -> Result<Client> {
         |n: u64| json!({"op": "patch", "table_name": "t", "id": 400 * n, "set": {"aa": "1"}});
     let writes = json!({"writes": Vec::from_iter((1..=50).map(patch))});
     run.legal(&project, "write_batch", "50 patches all over a wide snapshot", writes).await?;
+    let every_cell =
+        json!({"table_name": "t", "step": {"op": "replace", "find": "0", "with": "1"}});
+    for route in ["preview_cleaning", "clean_table"] {
+        run.legal(&project, route, "a replacement all over a wide snapshot", every_cell.clone())
+            .await?;
+    }
+    run.legal(
+        &project,
+        "delete_records",
+        "one record of a wide snapshot",
+        json!({"table_name": "t", "where": [["id", "=", 1]]}),
+    )
+    .await?;
     for route in ["pin_schema", "get_schema", "unpin_schema"] {
         run.legal(&project, route, "a wide table's snapshot", json!({})).await?;
     }

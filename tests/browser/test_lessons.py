@@ -85,6 +85,7 @@ def test_a_science_lesson_on_penguins(project, visit):
     page.get_by_label("Colour by").select_option("Species")
     page.get_by_label("Trend line").check()
     add_filter(page, "Island", "is one of", ["Biscoe", "Dream"])
+    expect(page.get_by_role("dialog")).to_have_count(0)
     page.get_by_label("Title").press_sequentially("Long flippers, heavy birds")
     scatter = page.get_by_role("img", name="Scatter plot: Long flippers, heavy birds")
     expect(scatter).to_be_visible()

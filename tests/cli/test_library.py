@@ -150,7 +150,7 @@ def test_a_header_with_no_rows_needs_a_yes(library):
 def test_only_a_draft_that_was_seen_is_approved_or_discarded(library):
     library.publish("Lakes", LAKES, "--draft")
     outdated = library.reviewed("Lakes")
-    library.publish("Lakes", "lake\nChad\n", "--draft", "--description", "Shallow")
+    library.publish("Lakes", "lake\nChad\n", "--draft", "--description", "Shallow", "--yes")
     for command in [("approve", "Lakes"), ("approve", "Lakes", "--yes"), ("discard", "Lakes")]:
         assert "Review the draft" in library.refusal(*command)
         assert "A newer draft has replaced" in library.refusal(*command, *outdated)

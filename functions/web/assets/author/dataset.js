@@ -1,5 +1,6 @@
 // One dataset: its rows, its versions and its source.
 
+import { Rows } from "../grid/rows.js";
 import {
   button,
   emptyState,
@@ -14,7 +15,6 @@ import {
 import { div, fill, span } from "../ui/dom.js";
 import { chooseFile } from "../ui/files.js";
 import { confirmThen, openMenu, toast } from "../ui/overlays.js";
-import { Rows } from "../grid/rows.js";
 import { linkTo } from "../ui/shell.js";
 import { ago, count, quoted } from "../ui/values.js";
 import { sourcePane } from "./source.js";

@@ -1,10 +1,10 @@
 // The data library: find a dataset, look at it, and add it to the project.
 
+import { Rows } from "../grid/rows.js";
 import { catalogue } from "../ui/catalogue.js";
 import { badge, button, errorState, loadingState, pageHeader, searchBox } from "../ui/controls.js";
 import { div, fill, span } from "../ui/dom.js";
 import { openDialog, toast } from "../ui/overlays.js";
-import { Rows } from "../grid/rows.js";
 import { goTo } from "../ui/shell.js";
 import { ago, count, quoted } from "../ui/values.js";
 

@@ -37,6 +37,14 @@ for (const type of /** @type {const} */ (["copy", "cut", "paste"])) {
   });
 }
 
+// An open cell is saved first, so that the page can then ask to stay until that is done.
+addEventListener(
+  "beforeunload",
+  () =>
+    /** @type {HTMLElement | null} */ (document.querySelector("[role=grid] tbody input"))?.blur(),
+  { capture: true },
+);
+
 /** The columns that a block would fill. @param {unknown[][]} block @param {string[]} free */
 export function columnsFor(block, free) {
   const width = block.reduce((most, row) => Math.max(most, row.length), 0);
@@ -79,11 +87,6 @@ export class Editor {
       if (cell && wasFocused && !event.shiftKey) this.#open(cell);
     });
     table.addEventListener("keydown", (event) => this.#onKey(event));
-    addEventListener(
-      "beforeunload",
-      () => /** @type {HTMLElement | null} */ (table.querySelector("tbody input"))?.blur(),
-      { capture: true },
-    );
   }
 
   /** @param {DataTransfer} clipboard */

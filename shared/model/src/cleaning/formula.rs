@@ -3,7 +3,7 @@
 use crate::error::{Error, Kind, Result, quoted};
 use crate::limits::MAX_CLEANING_TEXT_BYTES;
 use crate::query::tidy;
-use crate::typed::{TypedGrid, ValueType};
+use crate::typed::TypedGrid;
 
 const MAX_DEPTH: usize = 64;
 
@@ -150,10 +150,7 @@ impl<'t, 'a> Parser<'t, 'a> {
                 .kind
                 .because(format!("{} A name with spaces goes in square brackets.", error.message))
         })?;
-        if column.reading().value_type() != ValueType::Number && !column.survey().is_all_blank {
-            return Err(Kind::BadRequest
-                .because(format!("The column {} does not hold numbers.", quoted(name))));
-        }
+        column.survey().check_numbers(name)?;
         Ok(Formula::Column(column.numbers()))
     }
 

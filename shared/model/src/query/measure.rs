@@ -131,8 +131,7 @@ impl Totals {
                 bytes: 0,
             },
         };
-        let has_numbers =
-            column.is_none_or(|it| it.is_all_blank || matches!(it.reading, Reading::Number(_)));
+        let has_numbers = column.is_none_or(Survey::holds_numbers);
         if matches!(totals, Self::Sums { .. } | Self::Medians { .. }) && !has_numbers {
             return Err(Kind::BadRequest.because(format!(
                 "The column {} has no sum, mean or median, since most of its cells are not numbers.",

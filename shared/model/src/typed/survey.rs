@@ -1,6 +1,7 @@
 //! What a whole column holds. It follows from counts alone, and the counts of row groups add up, so
 //! a big table's columns are read just as a small one's are.
 
+use crate::error::{Kind, Result, quoted};
 use std::iter::Sum;
 
 use serde::{Deserialize, Serialize};
@@ -87,6 +88,19 @@ impl Survey {
             ..Counts::default().survey(rows, DateOrder::DayFirst)
         }
     }
+
+    /// A column that is all blank has no type to disagree.
+    pub(crate) fn holds_numbers(&self) -> bool {
+        self.is_all_blank || matches!(self.reading, Reading::Number(_))
+    }
+
+    pub(crate) fn check_numbers(&self, name: &str) -> Result<()> {
+        if self.holds_numbers() {
+            return Ok(());
+        }
+        Err(Kind::BadRequest.because(format!("The column {} does not hold numbers.", quoted(name))))
+    }
+
     /// Equal for two surveys under which a row group's cells mean the same.
     pub fn key(&self) -> String {
         format!("{:?} {}", self.reading, self.is_all_blank)

@@ -6,13 +6,13 @@ use serde::Deserialize;
 use super::figure::{Figure, LeftOut};
 use super::{categories, histogram, lines, scatter};
 use crate::deadline::Deadline;
-use crate::error::{Kind, Result, quoted};
+use crate::error::{Kind, Result};
 use crate::query::filter::Filter;
 use crate::query::measure::Function;
 use crate::query::readings::Readings;
 use crate::query::scan::{GroupReader, Scan};
 use crate::query::variable::Variable;
-use crate::typed::{TypedGrid, ValueType};
+use crate::typed::TypedGrid;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct Chart {
@@ -119,10 +119,7 @@ impl Chart {
         let measured = |name: Option<&String>| {
             let Some(name) = name else { return y() };
             let column = self.filter.column(grid, name)?;
-            if column.reading().value_type() != ValueType::Number && !column.survey().is_all_blank {
-                return Err(Kind::BadRequest
-                    .because(format!("The column {} does not hold numbers.", quoted(name))));
-            }
+            column.survey().check_numbers(name)?;
             Variable::new(column, rows, deadline)
         };
         let figure = match (self.kind, self.measure.function()) {

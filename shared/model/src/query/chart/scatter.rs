@@ -39,7 +39,7 @@ pub(super) fn scatter(
     };
     let mut series = each(left_out.split(rows, by), |rows| {
         let points = Vec::from_iter(rows.iter().enumerate().map(locate));
-        let trend = trend(&points).filter(|_| has_trend && continuous.len() == 2);
+        let trend = if has_trend && continuous.len() == 2 { trend(&points) } else { None };
         let dots =
             merge(points.into_iter().map(|point| (point, 1)), |point| point.map(f64::to_bits));
         Cloud { dots, trend }

@@ -1,6 +1,6 @@
 // A category typed with another case or spacing is more likely a slip than a new one.
 
-import { h } from "../ui/dom.js";
+import { eitherOr } from "../ui/controls.js";
 import { openDialog } from "../ui/overlays.js";
 import { fold, quoted } from "../ui/values.js";
 
@@ -18,14 +18,13 @@ const lookalike = (name, names) =>
 export async function confirmCategory(typed, names) {
   const existing = lookalike(typed, names);
   if (existing === undefined || names.includes(typed)) return typed;
-  const radios = [true, false].map((checked) =>
-    h("input", { type: "radio", name: "category", checked }),
-  );
-  const texts = [`Put it in ${quoted(existing)}`, `Make a second category, ${quoted(typed)}`];
-  const choices = radios.map((radio, at) => h("label", { class: "check" }, radio, texts[at]));
+  const { labels, isFirst } = eitherOr("category", [
+    `Put it in ${quoted(existing)}`,
+    `Make a second category, ${quoted(typed)}`,
+  ]);
   return new Promise((resolve) => {
-    const submit = { text: "Go on", action: () => resolve(radios[0].checked ? existing : typed) };
-    openDialog(`There is already a category ${quoted(existing)}`, choices, { submit }).closed.then(
+    const submit = { text: "Go on", action: () => resolve(isFirst() ? existing : typed) };
+    openDialog(`There is already a category ${quoted(existing)}`, labels, { submit }).closed.then(
       () => resolve(undefined),
     );
   });

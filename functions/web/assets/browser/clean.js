@@ -167,25 +167,21 @@ export function cleaning(app, view) {
     );
   }
 
-  /** @param {string} [chosen] */
-  function trim(chosen) {
-    const column = columnChoice(chosen);
-    const about = h(
-      "p",
-      { class: "hint" },
-      "Takes the spaces from around text, and leaves one between words.",
-    );
+  function trim() {
+    const column = columnChoice();
     ask(
       "Trim spaces",
-      [about, column.element],
+      [
+        ...about("Takes the spaces from around text, and leaves one between words."),
+        column.element,
+      ],
       () => ({ op: "trim", column: column.value() }),
       OUTCOMES.cells,
     );
   }
 
-  /** @param {string} [chosen] */
-  function changeCase(chosen) {
-    const column = columnChoice(chosen);
+  function changeCase() {
+    const column = columnChoice();
     const to = select([
       ["lower", "lower case"],
       ["upper", "UPPER CASE"],
@@ -269,8 +265,8 @@ export function cleaning(app, view) {
 
   const menu = () => [
     { text: "Find and replace", action: () => replace() },
-    { text: "Trim spaces", action: () => trim() },
-    { text: "Change case", action: () => changeCase() },
+    { text: "Trim spaces", action: trim },
+    { text: "Change case", action: changeCase },
     view.columns().length > 0 && { text: "Merge spellings", action: () => merge() },
     { text: "Calculate a column", action: calculate },
     { text: "Remove duplicate rows", action: duplicates },

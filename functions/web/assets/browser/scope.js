@@ -1,5 +1,6 @@
 // Under a filter, an action takes the rows that are shown or all of them, and says which.
 
+import { eitherOr } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { count, formatNumber } from "../ui/values.js";
 
@@ -30,11 +31,10 @@ export function allRows({ selection, counts }) {
 /** With no filter there is nothing to choose, and no element. @param {TableView} view */
 export function scopeChoice({ selection, counts }) {
   const { shown, all } = counts();
-  const radios = [true, false].map((checked) =>
-    h("input", { type: "radio", name: "scope", checked }),
-  );
-  const texts = [`The ${count(shown, "row")} that the filter shows`, `All ${count(all, "row")}`];
-  const choices = radios.map((radio, at) => h("label", { class: "check" }, radio, texts[at]));
+  const { labels, isFirst } = eitherOr("scope", [
+    `The ${count(shown, "row")} that the filter shows`,
+    `All ${count(all, "row")}`,
+  ]);
   return {
     element:
       isNarrowed(selection) &&
@@ -42,9 +42,9 @@ export function scopeChoice({ selection, counts }) {
         "fieldset",
         { class: "scope" },
         h("legend", { class: "field-label" }, "Which rows"),
-        choices,
+        labels,
       ),
     /** @returns {Selection} */
-    chosen: () => (radios[0].checked ? selection : { ...selection, where: [], search: "" }),
+    chosen: () => (isFirst() ? selection : { ...selection, where: [], search: "" }),
   };
 }

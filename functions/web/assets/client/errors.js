@@ -20,3 +20,7 @@ export const failedWith = (error, type) => error instanceof DatablockError && er
 /** @param {unknown} error @param {string} reason */
 export const failedBecause = (error, reason) =>
   error instanceof DatablockError && error.reason === reason;
+
+/** Whether the server said no, and would again. @param {unknown} error */
+export const isRefusal = (error) =>
+  error instanceof DatablockError && error.status >= 400 && error.status < 429;

@@ -51,9 +51,12 @@ export class Edits extends EventTarget {
     super();
     this.#store = store;
     addEventListener("beforeunload", (event) => {
-      const isTyping = [...(this.newRow?.values() ?? [])].some(Boolean);
-      if (isTyping || this.#all().some((it) => !it.savedAt)) event.preventDefault();
+      if (this.isTypingRow || this.#all().some((it) => !it.savedAt)) event.preventDefault();
     });
+  }
+
+  get isTypingRow() {
+    return [...(this.newRow?.values() ?? [])].some(Boolean);
   }
 
   get isSaving() {

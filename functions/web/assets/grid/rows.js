@@ -1,6 +1,6 @@
 // A table, fetched a page at a time. The server sorts and searches, so no more is downloaded.
 
-import { failedWith } from "../client/errors.js";
+import { failedWith, isRefusal } from "../client/errors.js";
 import { stringify } from "../client/json.js";
 import {
   button,
@@ -131,8 +131,7 @@ export class Rows {
   /** The same, behind a typist: if the network fails, the rows stay and the caller hears of it. */
   catchUp() {
     return this.#load((error) => {
-      const isRefusal = error.status >= 400 && error.status < 429;
-      if (this.page && !isRefusal) throw error;
+      if (this.page && !isRefusal(error)) throw error;
       this.#fail(error);
     });
   }
@@ -177,8 +176,7 @@ export class Rows {
     this.#drawn.failures = stringify(failures);
     /** @param {PendingRow} row */
     const retype = (row) => {
-      if ([...(edits.newRow?.values() ?? [])].some(Boolean))
-        throw new Error("Finish the row that you are typing first.");
+      if (edits.isTypingRow) throw new Error("Finish the row that you are typing first.");
       edits.newRow = undefined;
       edits.discard([row]);
       edits.newRow = new Map(

@@ -59,6 +59,15 @@ export function checkbox(label, checked, onChange) {
   return h("label", { class: "check" }, box, label);
 }
 
+/** Two radio buttons, with the first chosen. @param {string} name @param {[string, string]} texts */
+export function eitherOr(name, texts) {
+  const radios = [true, false].map((checked) => h("input", { type: "radio", name, checked }));
+  return {
+    labels: radios.map((radio, at) => h("label", { class: "check" }, radio, texts[at])),
+    isFirst: () => radios[0].checked,
+  };
+}
+
 /** @param {[value: string, text: string][]} options @param {string} [chosen] @param {Props} [props] */
 export function select(options, chosen, props) {
   const option = (/** @type {string[]} */ [value, text]) =>

@@ -1,5 +1,7 @@
 // A page's own changes, to go back and forth through.
 
+import { isRefusal } from "../client/errors.js";
+
 /** @import {Place} from "./shell.js" */
 
 /** Takes a change back, and gives what takes that back. @typedef {() => Promise<Reversal>} Reversal */
@@ -49,8 +51,7 @@ export class UndoStack extends EventTarget {
         this[to].push({ ...step, reversal });
       } catch (error) {
         // A step that is refused would be refused again, and hide those before it.
-        const { status = 0 } = /** @type {{status?: number}} */ (error);
-        if (status < 400 || status >= 429) this[from].push(step);
+        if (!isRefusal(error)) this[from].push(step);
         throw error;
       } finally {
         this.dispatchEvent(new Event("change"));

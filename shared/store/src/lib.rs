@@ -34,6 +34,7 @@ pub use bulk::{Ids, Imported, TableImport};
 pub use cache::Cache;
 pub use clock::Clock;
 pub use commit::UndoPointId;
+pub use datablock_dynamo::Cost;
 pub use datasets::{Dataset, dataset_not_found};
 pub use fold::Folded;
 pub use pin::Declarations;

@@ -1,13 +1,12 @@
 //! Creating a table from a file's records, or replacing its records and columns with them.
 
 use datablock_model::limits::Limits;
-use datablock_model::snapshot::{Destination, GroupWriter, needs_groups};
 use datablock_model::{Grid, Result, limits};
 
 use crate::commit::{ProjectCommit, StagedWrite, UndoPointId, back_off_with_lease};
-use crate::loading::Staging;
+use crate::loading::{Pacer, StreamedTable};
 use crate::project::ProjectState;
-use crate::table::{Base, EncodedTable, StagedTable, Table, TableLookup};
+use crate::table::{EncodedTable, StagedTable, Table, TableLookup};
 
 /// An import that knows its project's limits, by which its file is to be read.
 pub struct TableImport<'a> {
@@ -47,30 +46,17 @@ impl TableImport<'_> {
         mut batches: impl Iterator<Item = Result<Grid>>,
     ) -> Result<u64> {
         self.check_room()?;
-        let mut first = Grid::default();
-        while !needs_groups(first.rows(), first.text_bytes()) {
-            match batches.next().transpose()? {
-                Some(batch) => first = Grid::concat([first, batch]),
-                None => return self.write(&first).await.map(|_| first.rows()),
-            }
-        }
+        let (project, first) =
+            (self.table.project, batches.next().transpose()?.unwrap_or_default());
         let columns = Vec::from_iter(first.columns.keys().cloned());
-        let mut writer = GroupWriter::new(&columns, Destination::Project);
-        let (mut staging, mut rows) = (Staging::begin(self.table.project).await?, 0);
+        let mut table = StreamedTable::new(project, &Pacer::new(&project.store, None), columns);
         for batch in [Ok(first)].into_iter().chain(batches) {
             let batch = batch?;
-            rows += batch.rows();
-            self.limits().check_rows(rows)?;
-            writer.push(batch)?;
-            staging.put(writer.take_blocks()).await?;
+            self.limits().check_rows(table.rows() + batch.rows())?;
+            table.push(batch).await?;
         }
-        let encoded = writer.finish()?;
-        let last_id = encoded.layout.last_id();
-        let (write, allocation) = staging.finish(encoded).await?;
-        let base = Base::Own { blocks: allocation.blocks };
-        let staged =
-            StagedTable { generation: allocation.generation, base, columns, rows, last_id };
-        self.commit(&write, &staged).await.map(|_| rows)
+        let (write, staged) = table.finish(None).await?;
+        self.commit(&write, &staged).await.map(|_| staged.rows)
     }
 
     /// Refuses before anything is staged. The commit counts the tables again.

@@ -7,7 +7,7 @@ use datablock_model::Result;
 use datablock_model::snapshot::{Destination, Encoded, Group, GroupWriter, Place, Root};
 
 use crate::commit::StagedWrite;
-use crate::loading::Staging;
+use crate::loading::{Pacer, Staging};
 use crate::project::Project;
 use crate::schema::Segment;
 use crate::snapshots::Stored;
@@ -67,7 +67,8 @@ impl<'a> Plan<'a> {
 
     /// `overlay` has nothing that is newer than the table's head.
     pub(super) async fn write(self, project: &Project, overlay: Arc<Overlay>) -> Result<Written> {
-        let (table, mut staging) = (self.table, Staging::begin(project).await?);
+        let pacer = Pacer::new(&project.store, None);
+        let (table, mut staging) = (self.table, Staging::begin(project, &pacer).await?);
         let encoded = match table.base.as_ref().zip(table.root()) {
             Some((base, root)) => self.write_groups(base, root, overlay, &mut staging).await?,
             None => {

@@ -1,12 +1,16 @@
 //! What a migration remembers between runs. The store keeps each entry, and does not look inside.
 
-use datablock_dynamo::{Key, Range, Write};
-use datablock_model::{ChannelDigest, NameDigest, Result};
+use datablock_dynamo::{Item, Key, Pages, Range, Write};
+use datablock_model::{ChannelDigest, Digest, NameDigest, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::pacer::Pacer;
 use crate::schema::{index, key};
 use crate::store::Store;
+
+/// Accounts are spread over this many partitions, since one takes 1,000 writes a second.
+const ACCOUNT_SHARDS: u64 = 16;
 
 #[derive(Debug, Clone)]
 pub struct LedgerKey(Key);
@@ -16,6 +20,9 @@ pub struct LedgerKey(Key);
 pub struct LedgerWrite(pub(super) Write);
 
 pub struct Ledger<'a>(&'a Store);
+
+/// A listing that is too long to hold.
+pub struct LedgerPages<'a>(Pages<'a>);
 
 impl LedgerKey {
     /// These entries are deleted when the project is erased.
@@ -30,6 +37,19 @@ impl LedgerKey {
     pub fn of_manifest() -> Self {
         Self(key::library_ledger(&key::manifest()))
     }
+
+    pub fn of_account(address: Digest) -> Self {
+        Self(key::account(address.number() % ACCOUNT_SHARDS, &address.to_string()))
+    }
+
+    /// Listing each of these lists every account.
+    pub fn of_accounts() -> impl Iterator<Item = Self> {
+        (0..ACCOUNT_SHARDS).map(|shard| Self(key::account(shard, "")))
+    }
+
+    pub fn of_job(id: &str) -> Self {
+        Self(key::job(id))
+    }
 }
 
 impl LedgerWrite {
@@ -42,6 +62,10 @@ impl LedgerWrite {
             put.only_if_equal("version", replaces)
         }))
     }
+
+    pub fn delete(LedgerKey(key): LedgerKey, version: u64) -> Self {
+        Self(Write::delete(key).only_if_equal("version", version))
+    }
 }
 
 impl Store {
@@ -50,7 +74,7 @@ impl Store {
     }
 }
 
-impl Ledger<'_> {
+impl<'a> Ledger<'a> {
     pub async fn get<T: DeserializeOwned>(&self, LedgerKey(key): LedgerKey) -> Result<Option<T>> {
         self.0.db.get(key).await
     }
@@ -60,7 +84,50 @@ impl Ledger<'_> {
         self.0.db.list(Range(start)).await
     }
 
+    /// Those of some distinct entries that exist.
+    pub async fn get_many<T: DeserializeOwned>(&self, keys: &[LedgerKey]) -> Result<Vec<T>> {
+        let mut found = self.0.db.get_many(keys.iter().map(|it| it.0.clone()).collect()).await?;
+        keys.iter().filter_map(|LedgerKey(key)| found.take(key).transpose()).collect()
+    }
+
+    /// The same as [`Self::list`], a megabyte at a time.
+    pub fn pages(&self, LedgerKey(start): LedgerKey) -> LedgerPages<'a> {
+        LedgerPages(self.0.db.pages(Range(start)))
+    }
+
     pub async fn put(&self, LedgerKey(key): LedgerKey, entry: &impl Serialize) -> Result<()> {
         self.0.db.write(Write::put(index::item(key, entry)?).repeatable()).await.map(drop)
     }
+
+    /// Says whether it was applied. After a lost reply it may say no for one that was.
+    pub async fn write(&self, LedgerWrite(write): LedgerWrite) -> Result<bool> {
+        self.0.db.write(write.repeatable()).await
+    }
+
+    pub async fn delete(&self, keys: &[LedgerKey]) -> Result<()> {
+        self.0.db.delete_all(keys.iter().map(|it| it.0.clone()).collect()).await
+    }
+}
+
+impl LedgerPages<'_> {
+    pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<Vec<T>>> {
+        self.0.next().await?.map(|items| items.into_iter().map(Item::parse).collect()).transpose()
+    }
+}
+
+impl Pacer {
+    /// Changes only the ledger, in one transaction.
+    pub async fn record(&self, ledger: &[LedgerWrite]) -> Result<bool> {
+        Ok(self.transact(writes(ledger).collect()).await?.is_applied())
+    }
+
+    /// Puts entries that nothing points to yet, under keys that were never used.
+    pub async fn stage(&self, entries: Vec<(LedgerKey, impl Serialize)>) -> Result<()> {
+        let items = entries.into_iter().map(|(LedgerKey(key), entry)| index::item(key, &entry));
+        self.put_all(items.collect::<Result<_>>()?).await
+    }
+}
+
+pub(super) fn writes(ledger: &[LedgerWrite]) -> impl Iterator<Item = Write> {
+    ledger.iter().map(|LedgerWrite(write)| write.clone())
 }

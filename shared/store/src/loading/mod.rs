@@ -11,6 +11,7 @@ mod project_load;
 mod source;
 mod staging;
 mod stored_project;
+mod streamed_table;
 mod table_load;
 
 pub use estimate::Estimate;
@@ -20,4 +21,5 @@ pub use project_load::{KeyChange, ProjectLoad};
 pub use source::{Contents, Fingerprint, SourceProject, SourceTable};
 pub(crate) use staging::Staging;
 pub use stored_project::StoredProject;
+pub use streamed_table::StreamedTable;
 pub use table_load::{RecordChange, TableLoad};

@@ -10,6 +10,7 @@ use crate::commit::{STAGING_TIMEOUT, StagedWrite};
 use crate::project::Project;
 use crate::schema::Allocation;
 use crate::snapshots;
+use crate::table::Parent;
 
 pub(crate) struct Staging {
     pacer: Pacer,
@@ -20,21 +21,20 @@ pub(crate) struct Staging {
 }
 
 impl Staging {
-    pub(crate) async fn begin(project: &Project) -> Result<Self> {
+    pub(crate) async fn begin(project: &Project, pacer: &Pacer) -> Result<Self> {
         let (write, generations) = StagedWrite::reserve(project, &[0]).await?;
         let allocation = Allocation { generation: generations[0], blocks: 0 };
-        Ok(Self {
-            pacer: Pacer::new(&project.store, None),
-            write,
-            allocation,
-            extended_at: project.store.now(),
-        })
+        Ok(Self { pacer: pacer.clone(), write, allocation, extended_at: project.store.now() })
     }
 
     /// Blocks come in the order of their numbers.
     pub(crate) async fn put(&mut self, blocks: Vec<(Block, Vec<u8>)>) -> Result<()> {
         let count = blocks.len();
         self.put_items(snapshots::block_items(blocks, self.place())?, count).await
+    }
+
+    pub(crate) async fn descend_from(&mut self, parent: &Parent) -> Result<()> {
+        self.put_items(vec![parent.to_item(self.allocation.generation)?], 0).await
     }
 
     /// Gives what a commit must release, and what it then owns.

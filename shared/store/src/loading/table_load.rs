@@ -1,16 +1,19 @@
 //! Changing one table's records under ids that the migration chooses. Each write is refused if anyone
 //! else has written to the table since it was read, and says whether it was applied.
 
-use datablock_dynamo::{Attempts, Write};
-use datablock_model::limits::Overrides;
-use datablock_model::{Error, Grid, Record, Result, limits};
+use std::collections::BTreeSet;
 
-use super::ledger::LedgerWrite;
+use datablock_dynamo::Attempts;
+use datablock_model::limits::Overrides;
+use datablock_model::{Grid, Record, Result};
+
+use super::ledger::{LedgerWrite, writes};
 use super::pacer::Pacer;
-use crate::commit::{ProjectCommit, STAGING_TIMEOUT, StagedWrite, back_off_with_lease};
+use super::streamed_table::StreamedTable;
+use crate::commit::{ProjectCommit, back_off_with_lease};
 use crate::project::{Project, ProjectState};
 use crate::store::Store;
-use crate::table::{Edit, EncodedTable, TableLookup, TableView};
+use crate::table::{Batches, Edit, TableLookup, TableView};
 
 /// A guess at what each write of a transaction takes, which the pacer puts right afterwards.
 const UNITS_A_WRITE: usize = 4;
@@ -32,23 +35,26 @@ pub enum RecordChange<'a> {
 }
 
 impl<'a> TableLoad<'a> {
-    /// Also gives its records. Gives nothing if the table changed while it was read.
-    pub async fn read(project: &'a Project, name: &str) -> Result<Option<(Self, Grid)>> {
+    pub async fn open(project: &'a Project, name: &str) -> Result<Self> {
         let (state, lookup) = project.table(name).look_up().await?;
         let table = TableView::find(&project.store, &lookup).await?;
-        let grid = match &table {
-            Some(table) => table.read_to_replace().await?,
-            None => Some(Grid::default()),
-        };
-        Ok(grid.map(|grid| (Self { project, state, lookup, table }, grid)))
+        Ok(Self { project, state, lookup, table })
     }
 
     pub fn table(&self) -> Option<&TableView> {
         self.table.as_ref()
     }
 
-    pub fn check_name(&self) -> Result<()> {
-        limits::check_table_name(&self.lookup.name)
+    /// Every record, unless there is no such table. They are no older than the head.
+    pub async fn batches(&self) -> Result<Option<Batches<'_>>> {
+        let Some(table) = &self.table else { return Ok(None) };
+        table.current_batches().await.map(Some)
+    }
+
+    /// The same for some records.
+    pub async fn records(&self, ids: BTreeSet<u64>) -> Result<Grid> {
+        let Some(table) = &self.table else { return Ok(Grid::default()) };
+        table.current_records(ids).await
     }
 
     /// Raises the project's limits, if the table cannot be made or hold so many records without.
@@ -66,24 +72,17 @@ impl<'a> TableLoad<'a> {
         self.project.set_limits(raised).await.map(|_| true)
     }
 
-    /// Writes the grid as the table's next generation, which leaves an undo point for `action`.
+    /// Makes the records the table's next generation, which leaves an undo point for `action`.
     pub async fn replace(
         &self,
         pacer: &Pacer,
         action: &str,
-        grid: Grid,
+        records: StreamedTable<'_>,
         last_id: u64,
         ledger: &[LedgerWrite],
     ) -> Result<bool> {
-        let encoded = EncodedTable::after(&grid, self.table())?;
-        drop(grid);
-        let (write, generations) = StagedWrite::reserve(self.project, &[encoded.blocks()]).await?;
-        let (items, mut staged) = encoded.into_items(generations[0])?;
+        let (write, mut staged) = records.finish(self.table()).await?;
         staged.last_id = last_id;
-        tokio::time::timeout(STAGING_TIMEOUT, pacer.put_all(items))
-            .await
-            .map_err(|_| Error::busy())??;
-
         let (staged, write) = (&staged, &write);
         let commit = |store: Store| async move {
             let commit =
@@ -128,11 +127,6 @@ impl Pacer {
         };
         self.paced(UNITS_A_WRITE * (changes.len() + ledger.len()), commit).await
     }
-
-    /// Changes only the ledger.
-    pub async fn record(&self, ledger: &[LedgerWrite]) -> Result<bool> {
-        Ok(self.transact(writes(ledger).collect()).await?.is_applied())
-    }
 }
 
 impl RecordChange<'_> {
@@ -142,8 +136,4 @@ impl RecordChange<'_> {
             Self::Update(id, _) | Self::Delete(id) => Some(id),
         }
     }
-}
-
-fn writes(ledger: &[LedgerWrite]) -> impl Iterator<Item = Write> {
-    ledger.iter().map(|LedgerWrite(write)| write.clone())
 }

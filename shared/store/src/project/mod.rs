@@ -19,6 +19,6 @@ pub use identity::{Identity, User};
 pub(crate) use pinned::SchemaItem;
 pub(crate) use rights::{Rights, RowFilter, Subject, check_graphql};
 pub(crate) use rules::Verb;
-pub use rules::{Exceptions, Permissions, RuleChanges, Rules, Who};
+pub use rules::{Exceptions, Party, Permissions, RuleChanges, Rules, Who};
 pub use state::{Backend, Origin, ProjectState, Status};
 pub(crate) use state::{KeySet, project_not_found};

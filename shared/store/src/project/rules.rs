@@ -173,6 +173,10 @@ impl<T> Permissions<T> {
 }
 
 impl Exceptions {
+    pub fn read(&self) -> Option<&Who> {
+        self.read.as_ref()
+    }
+
     pub(super) fn get(&self, verb: Verb) -> Option<&Who> {
         [&self.read, &self.create, &self.update, &self.delete][verb as usize].as_ref()
     }
@@ -195,7 +199,7 @@ impl Exceptions {
 }
 
 impl Who {
-    pub(super) fn parties(&self) -> &[Party] {
+    pub fn parties(&self) -> &[Party] {
         match self {
             Self::One(party) => std::slice::from_ref(party),
             Self::AnyOf(parties) => parties,

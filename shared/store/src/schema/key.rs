@@ -139,6 +139,16 @@ pub(crate) fn library_ledger(of: &Key) -> Key {
     Key { partition: of.partition.clone(), sort: "migrated".into() }
 }
 
+/// A Firebase user who is to move to a Cognito pool. The sign-in stack may reach only these partitions.
+pub(crate) fn account(shard: u64, address: &str) -> Key {
+    new("accounts", shard, format!("account#{address}"))
+}
+
+/// How a migration last went.
+pub(crate) fn job(id: &str) -> Key {
+    new("setting", "jobs", format!("job#{id}"))
+}
+
 pub fn library_limits() -> Key {
     new("setting", "library", "limits")
 }

@@ -20,6 +20,7 @@ const GROUPS_A_BATCH: usize = 8;
 const ID_BYTES: u64 = r#"{"id":1234567},"#.len() as u64;
 
 /// A whole table, a few row groups at a time.
+#[derive(Clone)]
 pub struct Batches<'a> {
     table: &'a TableView,
     overlay: Arc<Overlay>,
@@ -64,10 +65,34 @@ impl TableView {
     }
 
     pub async fn batches(&self) -> Result<Batches<'_>> {
-        Ok(self.batches_of(
-            self.overlay().read().await?,
-            0..self.root().map_or(0, |root| root.groups.len()) + 1,
-        ))
+        Ok(self.all_batches(self.overlay().read().await?))
+    }
+
+    /// The same, to make the next generation from. It waits until they are as new as the head.
+    pub(crate) async fn current_batches(&self) -> Result<Batches<'_>> {
+        history::wait_until_listed(&self.store, &self.head).await?;
+        Ok(self.all_batches(self.current_overlay().await?))
+    }
+
+    /// Some records, likewise.
+    pub(crate) async fn current_records(&self, ids: BTreeSet<u64>) -> Result<Grid> {
+        let overlay = self.current_overlay().await?;
+        let entry = |id: &u64| Some((*id, overlay.entries.get(id)?.clone()));
+        self.with_entries(ids.iter().filter_map(entry).collect(), ids).await
+    }
+
+    async fn current_overlay(&self) -> Result<Arc<Overlay>> {
+        let mut attempts = self.store.attempts();
+        loop {
+            match self.overlay().read().await? {
+                overlay if overlay.revision >= self.head.revision => return Ok(overlay),
+                _ => attempts.back_off().await?,
+            }
+        }
+    }
+
+    fn all_batches(&self, overlay: Arc<Overlay>) -> Batches<'_> {
+        self.batches_of(overlay, 0..self.root().map_or(0, |root| root.groups.len()) + 1)
     }
 
     /// The records of the row groups at some positions. The position after the last group stands for
@@ -92,9 +117,17 @@ impl TableView {
         Ok(self.records([id].into()).await?.records().next().map(|(_, record)| record))
     }
 
-    pub(crate) async fn records(&self, mut ids: BTreeSet<u64>) -> Result<Grid> {
+    pub(crate) async fn records(&self, ids: BTreeSet<u64>) -> Result<Grid> {
         let written = if self.head.has_overlay { ids.clone() } else { BTreeSet::new() };
-        let entries = self.overlay().refetch(BTreeMap::new(), written).await?;
+        self.with_entries(self.overlay().refetch(BTreeMap::new(), written).await?, ids).await
+    }
+
+    /// `entries` are all that the overlay has of these records.
+    async fn with_entries(
+        &self,
+        entries: BTreeMap<u64, Entry>,
+        mut ids: BTreeSet<u64>,
+    ) -> Result<Grid> {
         ids.retain(|id| !entries.contains_key(id));
         let columns = self.columns_with(&entries);
         let base = self.base_records(&ids, Select::All).await?;

@@ -34,13 +34,20 @@ struct Engine {
 
 /// Opens the engine on a file, and gives the SDK's settings for it. It ends with the runtime.
 pub fn open(file: &Path) -> Result<SdkConfig> {
-    let database = Database::new(&file.to_string_lossy())
-        .with_context(|| format!("Cannot open {}", file.display()))?;
+    let database = Database::new(&file.to_string_lossy());
+    database.map(start).with_context(|| format!("Cannot open {}", file.display()))
+}
+
+pub fn open_in_memory() -> Result<SdkConfig> {
+    Ok(start(Database::memory()?))
+}
+
+fn start(database: Database) -> SdkConfig {
     tokio::spawn(expire_items(database.clone()));
     let engine =
         SharedHttpConnector::new(Engine { database, threads: Semaphore::new(THREADS).into() });
     let client = http_client_fn(move |_, _| engine.clone());
-    Ok(config("http://embedded.invalid").into_builder().http_client(client).build())
+    config("http://embedded.invalid").into_builder().http_client(client).build()
 }
 
 /// Rewrites the file and empties its journal. Until then, SQLite keeps what was deleted in both.

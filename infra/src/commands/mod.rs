@@ -1,13 +1,13 @@
 //! The `datablock` command: a file for each subcommand.
 
 mod audit;
+mod aws;
 mod file_flags;
-mod firebase;
-mod firestore;
 mod fold;
 mod import;
 mod key;
 mod library;
+mod migrate;
 mod project;
 mod report;
 mod rollout;
@@ -15,11 +15,12 @@ mod serve;
 mod sweep;
 mod target;
 mod token;
+mod users;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser};
 
 pub use report::Output;
 
@@ -48,9 +49,12 @@ enum Command {
     #[command(subcommand)]
     Project(project::ProjectCommand),
     Rollout(rollout::Rollout),
-    /// Brings projects over from Firebase.
+    /// Brings an app's data, users, files and secrets over from Firebase.
     #[command(subcommand)]
-    Migrate(Migrate),
+    Migrate(Box<migrate::Migrate>),
+    /// Looks after the users who are waiting to move from Firebase.
+    #[command(subcommand)]
+    Users(users::UsersCommand),
     Stats(audit::Stats),
     Verify(audit::Verify),
     Sweep(sweep::Sweep),
@@ -62,12 +66,6 @@ enum Command {
     Completions {
         shell: clap_complete::Shell,
     },
-}
-
-#[derive(Subcommand)]
-enum Migrate {
-    Firebase(Box<firebase::Firebase>),
-    Firestore(Box<firestore::Firestore>),
 }
 
 #[tokio::main]
@@ -91,8 +89,8 @@ async fn run(command: Command) -> Result<()> {
         Command::Library(library) => library.run().await,
         Command::Project(project) => project.run().await,
         Command::Rollout(rollout) => rollout.run().await,
-        Command::Migrate(Migrate::Firebase(firebase)) => firebase.run().await,
-        Command::Migrate(Migrate::Firestore(firestore)) => firestore.run().await,
+        Command::Migrate(migrate) => migrate.run().await,
+        Command::Users(users) => users.run().await,
         Command::Stats(stats) => stats.run().await,
         Command::Verify(verify) => verify.run().await,
         Command::Sweep(sweep) => sweep.run().await,

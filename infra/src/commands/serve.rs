@@ -1,14 +1,16 @@
 use std::io::ErrorKind;
 
 use anyhow::{Context, Result, bail};
+use axum::Router;
+use datablock_downloads::{Downloads, Location};
 use datablock_functions::env;
 use datablock_functions::http::{PoolSettings, SecretSource, Settings, UserPool, rate_limits};
 use datablock_store::project::RateLimits;
 use url::Url;
 
-use super::report;
 use super::target::{Purpose, Target};
-use crate::serve::{Gateway, connections, demo, origins, schedule};
+use super::{aws, report};
+use crate::serve::{Gateway, connections, demo, downloads, origins, schedule};
 
 /// Serves every route on 127.0.0.1, and runs the scheduled work.
 #[derive(clap::Args)]
@@ -26,6 +28,9 @@ pub(super) struct Serve {
     /// Let pages of this origin, or a proxy at its host, call the server. It can be repeated.
     #[arg(long, value_name = "ORIGIN", value_parser = origins::parse)]
     allow_origin: Vec<Url>,
+    /// Also serve Firebase's download links, from the bucket that `migrate files` filled.
+    #[arg(long, value_name = "s3://BUCKET")]
+    files: Option<Location>,
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
@@ -102,6 +107,10 @@ impl Serve {
             server_timing: true,
             is_local: true,
         };
+        let links = match self.files {
+            Some(files) => downloads::router(Downloads::new(&aws::config().await?, files)),
+            None => Router::new(),
+        };
         let store = self.target.open(Purpose::Add).await?;
         let mut welcome = format!("Datablock is listening on {url}");
         if self.target.is_embedded() {
@@ -113,6 +122,10 @@ impl Serve {
         tokio::spawn(schedule::run(store.another_instance(), self.target.database()?));
         let gateway = Gateway::new(&store, settings);
         // Every write is on disk before it is acknowledged, so there is nothing to do on the way out.
-        connections::serve(listener, origins::guard(gateway.router(), self.allow_origin)).await
+        connections::serve(
+            listener,
+            origins::guard(gateway.router().merge(links), self.allow_origin),
+        )
+        .await
     }
 }

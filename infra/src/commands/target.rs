@@ -2,13 +2,14 @@
 
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use aws_config::{BehaviorVersion, SdkConfig};
+use anyhow::{Result, bail};
+use aws_config::SdkConfig;
 use datablock_dynamo::{Db, Random};
 use datablock_functions::env;
 use datablock_functions::http::Secrets;
 use datablock_store::{Clock, Store};
 
+use super::aws;
 use crate::{data_folder, engine};
 
 const DEFAULT_FOLDER: &str = ".datablock";
@@ -31,6 +32,8 @@ pub(super) enum Purpose {
     Change,
     /// Add data, and so make the folder if there is none yet.
     Add,
+    /// Record how a migration to somewhere else went.
+    Note,
     /// Say what adding would do, which can be asked of a store that is still to be made.
     Rehearse,
 }
@@ -40,11 +43,6 @@ impl Target {
         self.table.is_none()
     }
 
-    /// Whether there is a store to read. A table that is missing is an error of `open`.
-    pub(super) fn exists(&self) -> Result<bool> {
-        Ok(self.database()?.is_none_or(|file| file.exists()))
-    }
-
     /// A success in the wrong store is false comfort. So a mistyped folder is not taken for an
     /// empty one, and a command that writes says where.
     pub(super) async fn open(&self, purpose: Purpose) -> Result<Store> {
@@ -52,8 +50,10 @@ impl Target {
             Some(table) => open_table(table).await?,
             None => self.open_folder(purpose).await?,
         };
-        if matches!(purpose, Purpose::Change | Purpose::Add) {
-            eprintln!("Writing to {name}.");
+        match purpose {
+            Purpose::Change | Purpose::Add => eprintln!("Writing to {name}."),
+            Purpose::Note => eprintln!("Keeping the status in {name}."),
+            Purpose::Read | Purpose::Rehearse => {}
         }
         Ok(store)
     }
@@ -88,20 +88,22 @@ impl Target {
     async fn open_folder(&self, purpose: Purpose) -> Result<(Store, String)> {
         let folder = self.folder()?;
         let name = path::absolute(folder)?.display().to_string();
-        ensure!(
-            matches!(purpose, Purpose::Add | Purpose::Rehearse)
-                || data_folder::database_path(folder).exists(),
-            "There is no store in {name}. Name one with --data or --table."
-        );
-        let store = connect(&engine::open(&data_folder::database(folder)?)?, engine::TABLE)?;
+        let engine = match (purpose, data_folder::database_path(folder).exists()) {
+            (Purpose::Read | Purpose::Change, false) => {
+                bail!("There is no store in {name}. Name one with --data or --table.")
+            }
+            (Purpose::Rehearse, false) => engine::open_in_memory()?,
+            _ => engine::open(&data_folder::database(folder)?)?,
+        };
+        let store = connect(&engine, engine::TABLE)?;
         store.create_table().await?;
         Ok((store, format!("the folder {name}")))
     }
 }
 
 async fn open_table(table: &str) -> Result<(Store, String)> {
-    let config = aws_config::load_defaults(BehaviorVersion::v2026_12_14()).await;
-    let region = config.region().context("No AWS region is configured. Set AWS_REGION.")?;
+    let config = aws::config().await?;
+    let region = config.region().map(ToString::to_string).unwrap_or_default();
     let store = connect(&config, table)?;
     // DynamoDB's own errors name no table, and `serve` would not meet one until a request.
     if let Err(error) = store.rollout().percent().await {

@@ -3,6 +3,7 @@
 pub mod bucket;
 pub mod connections;
 pub mod demo;
+pub(crate) mod downloads;
 mod event;
 mod gateway;
 pub mod origins;

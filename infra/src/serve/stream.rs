@@ -14,7 +14,8 @@ use datablock_store::Store;
 use datablock_store::push::Hint;
 use tokio::sync::Notify;
 
-const PERIOD: Duration = Duration::from_secs(2);
+/// A change that a migration brings must reach its subscribers within two seconds.
+const PERIOD: Duration = Duration::from_millis(750);
 
 #[derive(Clone)]
 pub(super) struct Stream {

@@ -10,10 +10,7 @@ use serde::Serialize;
 use super::job::Outcome;
 use super::project::Size;
 use crate::loader::Loaded;
-
-/// On-demand prices in us-east-1.
-const DOLLARS_A_WRITE_UNIT: f64 = 0.625 / 1e6;
-const DOLLARS_A_READ_UNIT: f64 = 0.125 / 1e6;
+use crate::prices;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Summary {
@@ -104,8 +101,7 @@ impl Summary {
     pub(super) fn add_cost(&mut self, write_units: f64, read_units: f64) {
         self.write_units += write_units;
         self.read_units += read_units;
-        self.dollars =
-            self.write_units * DOLLARS_A_WRITE_UNIT + self.read_units * DOLLARS_A_READ_UNIT;
+        self.dollars = self.write_units * prices::WRITE_UNIT + self.read_units * prices::READ_UNIT;
     }
 }
 

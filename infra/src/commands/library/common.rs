@@ -24,10 +24,7 @@ impl Common {
 
     /// The library's, without making a store where there is none.
     pub(crate) async fn limits(&self) -> Result<Limits> {
-        if !self.target.exists()? {
-            return Ok(Limits::APP_LAB);
-        }
-        Ok(Library::of(&self.open(Purpose::Read).await?).limits().await?)
+        Ok(Library::of(&self.open(Purpose::Rehearse).await?).limits().await?)
     }
 
     pub(crate) fn report(&self, state: &DatasetState) -> Result<()> {

@@ -4,6 +4,7 @@ mod limits;
 mod show;
 
 use anyhow::{Context, Result, ensure};
+use datablock_migrate::firestore::remove_mirror;
 use datablock_store::project::Status;
 use serde_json::json;
 
@@ -88,6 +89,7 @@ impl Action {
             }
             Self::Erase(_) => {
                 store.projects().erase(channel).await?;
+                remove_mirror(which.target.folder()?, channel)?;
                 (Status::Erased, "is erased. The next sweep deletes its data.")
             }
         };

@@ -1,14 +1,14 @@
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use datablock_migrate::firebase::{Confirmed, Job, Selection, Shard, Sources, migrate};
 use datablock_migrate::loader::{Loader, Then};
 use datablock_migrate::report::Report;
 use datablock_model::Channel;
 
-use super::report::Output;
-use super::target::{Purpose, Target};
+use crate::commands::report::Output;
+use crate::commands::target::{Purpose, Target};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,7 +19,7 @@ Examples:
 /// Loads a Realtime Database backup, or one channel's export. Run it again to resume or catch up.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub(super) struct Firebase {
+pub(crate) struct Firebase {
     /// JSON, plain or gzipped. `-` is standard input.
     file: PathBuf,
     /// The library's export, if FILE does not hold it or is a pipe.
@@ -82,9 +82,10 @@ impl Firebase {
                 (false, false) => Confirmed::Nothing,
             },
         };
-        let path = self.report_path()?;
-        let summary =
-            migrate(sources, self.job().await?, &Report::create(path.as_deref())?).await?;
+        let path = self.report_path();
+        let inputs = [&self.library, &self.starters, &self.channels].into_iter().flatten();
+        let report = Report::beside(path.as_deref(), inputs.chain([&self.file]))?;
+        let summary = migrate(sources, self.job().await?, &report).await?;
         self.output.report(&summary, &summary)?;
         match path {
             _ if summary.reported == 0 => {}
@@ -115,15 +116,9 @@ impl Firebase {
     }
 
     /// A dry run writes no file unless asked, and each shard has its own.
-    fn report_path(&self) -> Result<Option<PathBuf>> {
-        let Some(path) = &self.report else {
-            let shard = self.shard.map(|shard| format!("-{}", shard.index)).unwrap_or_default();
-            return Ok((!self.dry_run).then(|| format!("migration-report{shard}.jsonl").into()));
-        };
-        let inputs = [&self.library, &self.starters, &self.channels].into_iter().flatten();
-        let mut inputs = inputs.chain([&self.file]).filter_map(|input| input.canonicalize().ok());
-        let is_input = path.canonicalize().is_ok_and(|path| inputs.any(|input| input == path));
-        ensure!(!is_input, "The report would overwrite {}, which is an input.", path.display());
-        Ok(Some(path.clone()))
+    fn report_path(&self) -> Option<PathBuf> {
+        let shard = self.shard.map(|shard| format!("-{}", shard.index)).unwrap_or_default();
+        let usual = (!self.dry_run).then(|| format!("migration-report{shard}.jsonl").into());
+        self.report.clone().or(usual)
     }
 }

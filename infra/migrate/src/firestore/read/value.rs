@@ -1,10 +1,33 @@
-//! Firestore's typed values, as plain JSON.
+//! A document as the REST API gives it, and its typed values as plain JSON.
 
 use anyhow::{Context, Result, bail};
+use datablock_model::json;
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::firestore::document::{Document, DocumentPath};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct TypedDocument {
+    pub name: String,
+    #[serde(default)]
+    pub fields: Map<String, Value>,
+    pub create_time: Option<String>,
+    pub update_time: Option<String>,
+}
+
+impl TypedDocument {
+    pub(super) fn plain(self) -> Result<Document> {
+        let Self { name, fields, create_time, update_time } = self;
+        let fields = plain_fields(&fields).map(|fields| json::canonical(&fields.into()));
+        let fields = fields.map_err(|error| format!("{error:#}."));
+        Ok(Document { path: DocumentPath::of_name(&name)?, fields, create_time, update_time })
+    }
+}
+
 /// In the order of their names, since Firestore's own order can change from call to call.
-pub(super) fn plain_fields(fields: &Map<String, Value>) -> Result<Map<String, Value>> {
+fn plain_fields(fields: &Map<String, Value>) -> Result<Map<String, Value>> {
     let field = |(name, value): (&String, &Value)| {
         Ok((name.clone(), plain(value).with_context(|| format!("In the field {name:?}"))?))
     };

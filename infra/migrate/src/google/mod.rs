@@ -1,0 +1,9 @@
+//! Calling Google's services: who calls, at which address, and what is worth trying again.
+
+mod client;
+mod credentials;
+mod endpoint;
+
+pub use client::Client;
+pub(crate) use client::{Pauses, Refusal, Transient, escaped};
+pub use endpoint::{Endpoint, Service};

@@ -23,6 +23,7 @@ ENV = {
     "AWS_SECRET_ACCESS_KEY": "test",
     "AWS_REGION": "us-east-1",
     "AWS_EC2_METADATA_DISABLED": "true",
+    **{f"{it}_EMULATOR_HOST": "127.0.0.1:0" for it in ("FIRESTORE", "SECRET_MANAGER", "STORAGE")},
 }
 JSON_IN_A_STRING = {"value", "record_json", "tables_json", "key_values_json", "library_manifest"}
 
@@ -53,7 +54,7 @@ class Server:
         self.welcome = ""
         for line in process.stdout:
             self.welcome += line
-            if line.startswith("API:"):
+            if line.startswith("API:") or "--table" in process.args:
                 break
         assert self.welcome, "the server did not start"
         self.url = re.search(r"http://\S+", self.welcome)[0]
@@ -104,13 +105,14 @@ class Server:
 
 
 @contextmanager
-def serving(data, *args, env=ENV, limits=":"):
+def serving(data, *args, env=ENV, limits=":", table=None, port=0):
     """A `datablock serve` on a free port. Its log is beside its data folder.
 
     `limits` are shell commands, such as `ulimit`, to run in its process first.
     """
     shell = ["bash", "-c", f'{limits}; exec "$@"', "-"]
-    command = [*shell, BINARY, "serve", "--port", "0", "--data", data, *args]
+    store = ["--table", table] if table else ["--data", data]
+    command = [*shell, BINARY, "serve", "--port", str(port), *store, *args]
     with (
         open(f"{data}.log", "a") as log,
         subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=log, text=True) as process,

@@ -4,7 +4,7 @@ import subprocess
 import time
 
 import pytest
-from aws.network import free_port
+from network import free_port
 from aws.template import BUILD, REGION, ROOT
 from stack import ENGINE, running_engine
 

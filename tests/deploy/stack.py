@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 
 from aws import gateway
 from aws.iam import SIGNING_SECRET, SOURCE_SECRETS, TOPIC, Iam
-from aws.network import Request, free_port, send, serving, wait_for_server
+from network import Request, free_port, send, serving, wait_for_server
 from aws.runtime import Runtime
 from aws.s3 import BUCKET
 from aws.template import FUNCTIONS, ROOT, create_table

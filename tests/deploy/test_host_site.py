@@ -15,7 +15,7 @@ from http.cookiejar import DefaultCookiePolicy
 
 import pytest
 import requests
-from aws.network import Response, send, serving
+from network import Response, send, serving
 from aws.template import ROOT
 from samcli.yamlhelper import yaml_parse
 from stack import SECRET, deployed

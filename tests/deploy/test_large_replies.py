@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 import requests
-from aws.network import Request, send
+from network import Request, send
 from aws.s3 import BUCKET, guarded, refusal, running_moto
 from aws.template import FUNCTIONS, RESOURCES
 from stack import deployed

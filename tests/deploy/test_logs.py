@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from aws.network import Response, serving
+from network import Response, serving
 from aws.template import dynamodb
 from stack import deployed
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 import cases
 import pytest
 from aws.iam import Iam
-from aws.network import Request, send
+from network import Request, send
 from aws.template import FUNCTIONS, ROOT
 from stack import SECRET, deployed, request, token
 

@@ -24,12 +24,9 @@ def test_a_guided_deployment_does_not_ask_about_each_route(monkeypatch):
     assert answered == [True] * sum(bool(function.path) for function in FUNCTIONS.values())
 
 
-def test_the_cloudfront_template_is_valid(sam_environment):
-    subprocess.run(
-        ["cfn-lint", ROOT / "infra/deploy/cloudfront.yaml", ROOT / "infra/batch/template.yaml"],
-        env=sam_environment,
-        check=True,
-    )
+def test_the_optional_stacks_templates_are_valid(sam_environment):
+    templates = [ROOT / "infra/deploy/cloudfront.yaml", *ROOT.glob("infra/*/template.yaml")]
+    subprocess.run(["cfn-lint", *templates], env=sam_environment, check=True)
 
 
 def test_the_stack_is_within_cloudformations_quotas():
@@ -104,6 +101,13 @@ def test_only_the_functions_that_query_or_write_snapshots_link_the_reading_of_co
 def test_folding_is_deployed_only_once_every_function_can_read_a_folded_table():
     others = {name for name, it in RESOURCES.items() if it["Type"] == "AWS::Lambda::Function"}
     assert set(RESOURCES["Fold"]["DependsOn"]) == others - {"Fold"}
+
+
+def test_no_route_links_what_only_a_migration_needs(build):
+    marks = [b"firebasestorage", b"google.firestore", b"AWSCognitoIdentityProvider", b"AmazonSSM"]
+    for function in FUNCTIONS.values():
+        binary = function.binary.read_bytes()
+        assert [mark for mark in marks if mark in binary] == [], function.name
 
 
 def test_only_the_functions_that_import_files_link_their_readers(build):

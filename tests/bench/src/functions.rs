@@ -20,7 +20,8 @@ struct Measured {
 
 pub(crate) fn run() -> Result<Section> {
     let mut measure = Command::new(".tools/sam/bin/python");
-    let output = measure.arg("tests/deploy/measure.py").stderr(Stdio::inherit()).output();
+    let measure = measure.env("PYTHONPATH", "tests").arg("tests/deploy/measure.py");
+    let output = measure.stderr(Stdio::inherit()).output();
     let output = output.context("Run tests/deploy/run first")?;
     ensure!(output.status.success(), "tests/deploy/measure.py failed");
     let given = memory_sizes()?;

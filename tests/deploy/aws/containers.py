@@ -9,7 +9,7 @@ import tarfile
 from contextlib import ExitStack, contextmanager
 from io import BytesIO
 
-from .network import free_port, wait_for_server
+from network import free_port, wait_for_server
 
 DATABASE_INSIDE = "http://database:8000"
 

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from urllib.parse import parse_qsl, unquote
 
-from .network import Response, send
+from network import Response, send
 from .template import FUNCTIONS, resource_name
 
 # A transaction has no action of its own. It needs those of its parts.

@@ -4,6 +4,7 @@ import http.client
 import itertools
 import random
 import socket
+import sys
 import threading
 import time
 from contextlib import closing, contextmanager, suppress
@@ -31,6 +32,8 @@ class Response:
     status: int
     headers: dict
     body: bytes = b""
+    cut_at: int | None = None
+    """Where the connection breaks, if it does."""
 
 
 def free_port():
@@ -82,13 +85,18 @@ def serving(answer, host="127.0.0.1"):
                 self.send_header(name, value)
             self.send_header("content-length", len(reply.body))
             self.end_headers()
-            self.wfile.write(reply.body)
+            self.wfile.write(reply.body[: reply.cut_at])
+            self.close_connection |= reply.cut_at is not None
 
         do_GET = do_POST = do_PUT = do_DELETE = do_OPTIONS = respond
 
     class Server(ThreadingHTTPServer):
         request_queue_size = 1024
         server_bind = TCPServer.server_bind  # The HTTP server's own would look its name up.
+
+        def handle_error(self, request, address):
+            if not isinstance(sys.exception(), ConnectionError):
+                super().handle_error(request, address)
 
     with Server((host, 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()

@@ -1,76 +1,21 @@
-"""`datablock migrate firestore`, against a test server on loopback."""
+"""What `datablock migrate firestore` writes, and what it leaves alone."""
 
 import json
 import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from firestore_server import ROOT, Typed, serving_firestore
-from graphql_client import GraphQL
+from commands import Migration, plant
+from firestore import ROOT, Typed, serving_firestore
+from storage import BUCKET, link
 
-from support import BINARY, ENV, datablock, serving
+from graphql_client import GraphQL
+from support import ENV, datablock, serving
 from support import ROOT as REPOSITORY
 
-COUNTS = ("created", "updated", "deleted", "changed_here", "left_out")
 
-
-class Migration:
-    def __init__(self, firestore, server, folder):
-        self.firestore, self.server, self.folder = firestore, server, folder
-        self.env = ENV | {"FIRESTORE_ACCESS_TOKEN": firestore.token}
-
-    def arguments(self, url=None, channel="garden"):
-        url = url or self.firestore.url
-        return ["migrate", "firestore", url, "--channel", channel, "--data", self.server.data]
-
-    def attempt(self, *args, **where):
-        arguments = self.arguments(**where)
-        return datablock(*arguments, *args, env=self.env, cwd=self.folder, check=False)
-
-    def run(self, *args, url=None, **counts):
-        """Makes a pass, whose counts must be zero but for those given."""
-        done = self.attempt("--json", *args, url=url)
-        assert done.returncode == (1 if counts.get("left_out") else 0), done.stderr
-        report = json.loads(done.stdout)
-        assert {name: report[name] for name in COUNTS if report[name]} == counts, report["notes"]
-        return report
-
-    def call(self, route, table, **params):
-        return self.server.call(route, "garden", table_name=table, **params)
-
-    def records(self, table):
-        return {record.get("_path"): record for record in self.call("read_records", table)}
-
-    def assert_refused(self, cause, *args, **where):
-        done = self.attempt(*args, **where)
-        assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
-
-    def undo(self):
-        self.server.call("undo", "garden", id=self.server.call("get_undo_points", "garden")[0]["id"])
-
-    def edit(self, table, path, **cells):
-        record = self.records(table)[path] | cells
-        self.call("update_record", table, record_id=record["id"], record_json=record)
-
-
-@pytest.fixture
-def firestore():
-    with serving_firestore() as database:
-        yield database
-
-
-@pytest.fixture
-def migration(firestore, server, tmp_path):
-    return Migration(firestore, server, tmp_path)
-
-
-def plant(firestore, count):
-    for number in range(count):
-        firestore.set(f"plants/p{number:03}", {"height": number, "bed": {"row": 1, "place": 2}})
-
-
-def test_a_database_reads_back_equal(firestore, migration, server):
+@pytest.mark.parametrize("is_live", [False, True], ids=["by a scan", "by the listener"])
+def test_a_database_reads_back_equal(firestore, migration, server, is_live):
     same = {
         "name": "Rose 🌹\n",
         "hardy": True,
@@ -94,17 +39,22 @@ def test_a_database_reads_back_equal(firestore, migration, server):
     }
     odd_id = "a b:c?d#e%2F+é"
     sent = {name: Typed({kind: value}) for name, (kind, value, _) in converted.items()}
-    firestore.set(f"GardenPlant/{odd_id}", same | sent | {"id": "R-1", "id_": "R-2"})
-    for day in range(7):
-        firestore.set(f"GardenPlant/{odd_id}/waterings/day{day}", {"litres": day})
-    firestore.set(f"GardenPlant/{odd_id}/waterings/day6/notes/late", {"text": "Late"})
-    firestore.set("beds/gone/notes/only", {"text": "Orphan"})
-    firestore.set("beds/north", {})
-    firestore.fault = lambda call: {1: 429, 2: 429, 5: 503, 9: 429}.get(call)
-
-    report = migration.run(created=12)
-    assert report["billed_reads"] == firestore.billed_reads
-    assert '"id" is the column "id_"' in report["notes"][0]["problem"]
+    documents = {
+        f"GardenPlant/{odd_id}": same | sent | {"id": "R-1", "id_": "R-2"},
+        **{f"GardenPlant/{odd_id}/waterings/day{day}": {"litres": day} for day in range(7)},
+        f"GardenPlant/{odd_id}/waterings/day6/notes/late": {"text": "Late"},
+        "beds/gone/notes/only": {"text": "Orphan"},
+        "beds/north": {},
+    }
+    if is_live:
+        with migration.watching() as watch:
+            written = firestore.write(documents)
+            watch.says("12 created")
+    else:
+        written = firestore.write(documents)
+        report = migration.run(created=12)
+        assert report["billed_reads"] == firestore.billed_reads == 11 + 2
+        assert '"id" is the column "id_"' in report["notes"][0]["problem"]
     found = GraphQL(server, "garden").ask("""{
         GardenPlant_by_id(id: 1) {
             _document_id _update_time id_ id__
@@ -118,15 +68,14 @@ def test_a_database_reads_back_equal(firestore, migration, server):
     assert found["GardenPlant_by_id"] == same | {
         **{name: plain or value for name, (_, value, plain) in converted.items()},
         "_document_id": odd_id,
-        "_update_time": firestore.documents[f"GardenPlant/{odd_id}"][2],
+        "_update_time": written,
         "id_": "R-1",
         "id__": "R-2",
         "waterings": [{"litres": day, "notes": [{"text": "Late"}] * (day == 6)} for day in range(7)],
     }
-    north = firestore.documents["beds/north"][2]
     assert found["beds"]["records"] == [
         {"_document_id": "gone", "_update_time": None, "notes": [{"text": "Orphan"}]},
-        {"_document_id": "north", "_update_time": north, "notes": []},
+        {"_document_id": "north", "_update_time": written, "notes": []},
     ]
     migration.run()
     datablock("verify", "--data", server.data)
@@ -173,7 +122,6 @@ def test_a_second_run_applies_only_changes_and_the_feed_lists_them(firestore, mi
 
 @pytest.mark.parametrize("count", [60, 300], ids=["as edits", "as a generation"])
 def test_what_was_changed_here_is_never_overwritten(firestore, migration, count):
-    firestore.page_sizes = [100]
     plant(firestore, count)
     migration.run(created=count)
     migration.edit("plants", "plants/p000", bed={"row": [7]})
@@ -181,7 +129,7 @@ def test_what_was_changed_here_is_never_overwritten(firestore, migration, count)
     migration.call("delete_record", "plants", record_id=3)
     migration.call("update_record", "plants", record_id=4, record_json={"bare": True})
     mine = migration.call("read_records", "plants")[:3]
-    plant(firestore, count)
+    plant(firestore, count, changed=True)
     firestore.delete("plants/p001")
 
     notes = migration.run(updated=count - 4, changed_here=4)["notes"]
@@ -201,10 +149,9 @@ def test_what_was_changed_here_is_never_overwritten(firestore, migration, count)
 
 
 def test_edits_made_during_a_pass_survive_it(firestore, migration):
-    firestore.page_sizes = [100]
     plant(firestore, 150)
     migration.run(created=150)
-    plant(firestore, 150)
+    plant(firestore, 150, changed=True)
     with ThreadPoolExecutor() as pool:
         passes = [pool.submit(migration.attempt) for _ in range(2)]
         edited = set()
@@ -221,66 +168,14 @@ def test_edits_made_during_a_pass_survive_it(firestore, migration):
     assert {record["id"] for record in records if "mine" in record} == edited
 
 
-def test_a_run_killed_while_writing_is_finished_by_the_next(firestore, migration, server):
-    firestore.page_sizes = [100]
-    for number in range(12):
-        firestore.set(f"a/only/t{number}/child", {})
-    command = [BINARY, *migration.arguments()]
-    with subprocess.Popen(command, env=migration.env, cwd=migration.folder) as first:
-        has_table = ("GET", "/datablock_storage/garden/read_records?table_name=t1")
-        while (
-            first.poll() is None
-            and server.send(*has_table, token=server.token("owner", "garden"))[0] != 200
-        ):
-            pass
-        first.kill()
-    loaded = len(server.call("get_table_names", "garden"))
-    migration.run(**({"created": 13 - loaded} if loaded < 13 else {}))
-    for number in range(12):
-        assert [(r["id"], r["a_id"]) for r in migration.records(f"t{number}").values()] == [(1, 1)]
-    datablock("verify", "--data", server.data)
-
-
-def test_a_first_run_resumes_without_reading_again(firestore, migration, server):
-    plant(firestore, 20)
-    firestore.fault = lambda call: 429 if call >= 6 else None
-    assert "429" in migration.attempt().stderr
-    [journal] = server.data.glob("*.journal")
-    assert journal.stat().st_mode & 0o077 == 0
-    journal.write_bytes(journal.read_bytes()[:-9])
-
-    firestore.fault = lambda _: None
-    assert migration.run(created=20)["resumed_from"]
-    answered = [call for call in firestore.calls if call]
-    assert len(answered) - len(set(answered)) == 1, "only the torn reply is asked for again"
-    assert not journal.exists()
-
-    firestore.delete("plants/p000")
-    stop = len(firestore.calls) + 4
-    firestore.fault = lambda call: 403 if call >= stop else None
-    assert migration.attempt().returncode == 1
-    assert len(migration.records("plants")) == 20, "half a walk deletes nothing"
-    firestore.fault = lambda _: None
-    assert migration.run(deleted=1)["resumed_from"] is None
-
-
-def test_a_page_token_that_has_expired_starts_the_walk_again(firestore, migration):
-    plant(firestore, 6)
-    firestore.fault = lambda call: {2: 403, 3: 400}.get(call)
-    assert migration.attempt().returncode == 1
-    assert "starts afresh" in migration.attempt().stderr
-    assert migration.run(created=6)["resumed_from"] is None
-
-
 def test_limits_are_lifted_and_those_that_remain_are_reported(firestore, migration):
-    firestore.page_sizes = [300]
     firestore.set("a/large", {"text": "x" * 100_000})
     firestore.set("a/largest", {"text": "y" * 1_000_000})
     firestore.set("a/wide", {f"c{number}": 0 for number in range(1_000)})
     firestore.set("a/wide/b/child", {})
-    firestore.set("a/unknown", {"v": Typed({"futureValue": 1})})
-    for number in range(95):
-        firestore.set(f"t{number:02}/only", {})
+    firestore.set("a/unknown", {"v": Typed({"bytesValue": ""})})
+    firestore.edit_page = lambda page: json.loads(json.dumps(page).replace("bytesV", "futureV"))
+    firestore.write({f"t{number:02}/only": {} for number in range(95)})
     notes = migration.run(created=98, left_out=2)["notes"]
     problems = {note["key"]: note["problem"] for note in notes}
     assert "1000 columns" in problems["a/wide"]
@@ -314,43 +209,7 @@ def test_a_project_takes_its_own_export_back(firestore, migration):
     assert migration.records("copy") == migration.records("plants")
 
 
-def test_watching_follows_changes_and_outlives_a_token(firestore, migration, tmp_path):
-    plant(firestore, 3)
-    token = tmp_path / "token"
-    token.write_text(firestore.token + "\r\n")
-    options = ["--watch", "--every", "50ms", "--json", "--token-file", token]
-    command = [BINARY, *migration.arguments(), *options]
-    with subprocess.Popen(command, env=ENV, cwd=tmp_path, stdout=subprocess.PIPE) as watch:
-        try:
-            passes = (json.loads(line) for _, line in zip(range(200), watch.stdout, strict=False))
-            assert next(passes)["created"] == 3
-            assert next(passes)["billed_reads"] == 8
-            with firestore.lock:
-                firestore.token = "ya29.renewed"
-                token.write_text(firestore.token)
-                firestore.set("plants/p000", {"height": 50})
-            assert any(report["updated"] == 1 for report in passes)
-        finally:
-            watch.kill()
-    assert migration.records("plants")["plants/p000"]["height"] == 50
-
-
-def test_a_watch_that_keeps_failing_ends_with_an_error(firestore, migration, tmp_path):
-    plant(firestore, 1)
-    command = [BINARY, *migration.arguments(), "--watch", "--every", "50ms"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, env=migration.env, cwd=tmp_path, **pipes) as watch:
-        try:
-            assert watch.stdout.readline().startswith("Read 1 documents")
-            firestore.token = "ya29.revoked"
-            assert "5 passes in a row failed" in watch.communicate(timeout=120)[1]
-            assert watch.returncode == 1
-        finally:
-            watch.kill()
-
-
 def test_an_empty_database_of_that_name_on_another_host_deletes_nothing(firestore, migration):
-    firestore.page_sizes = [100]
     plant(firestore, 200)
     migration.run(created=200)
     before = migration.records("plants")
@@ -358,7 +217,7 @@ def test_an_empty_database_of_that_name_on_another_host_deletes_nothing(firestor
         host = firestore.url.partition("/v1/")[0]
         migration.assert_refused(f"(default) at {host}.", url=other.url)
         migration.assert_refused("--confirm-source", "--confirm-loss", url=other.url)
-        assert other.calls == []
+        assert other.queries == []
         migration.assert_refused("200 of the project's 200", "--confirm-source", url=other.url)
         assert migration.records("plants") == before
         migration.run()
@@ -428,8 +287,11 @@ def test_the_project_is_private(firestore, migration, server):
     migration.run(created=1)
     read = "/datablock_storage/garden/read_records?table_name=plants"
     assert server.send("GET", read)[0] == 401
-    server.call("set_access", "garden", default={"read": "anyone"})
-    migration.run()
+    assert "The project is private" in migration.attempt().stdout
+    server.call("set_access", "garden", tables={"plants": {"read": ["column:uid", "group:staff"]}})
+    assert migration.run()["readers"].endswith('names and the group "staff" can read "plants".')
+    server.call("set_access", "garden", default={"read": "anyone"}, tables={"plants": {"read": "default"}})
+    assert "anyone who knows its channel id can read every table." in migration.attempt().stdout
     assert server.send("GET", read)[0] == 200
 
 
@@ -452,3 +314,91 @@ def test_a_mistaken_command_names_the_cause_and_changes_nothing(firestore, migra
     assert "FIRESTORE_ACCESS_TOKEN" in refusal
     assert "ya29" not in refusal
     assert (len(migration.records("plants")), server.call("get_table_names")) == (1, demo)
+
+
+def test_only_and_skip_leave_the_other_collections_alone(firestore, migration):
+    paths = ["a/1", "a/1/notes/n", "a/1/logs/l", "a/1/logs/l/lines/1", "ab/1", "ab/1/notes/n", "logs/1"]
+    firestore.write(dict.fromkeys(paths, {}))
+    report = migration.run("--only", "a", "--skip", "logs", created=2)
+    assert report["billed_reads"] == 4 + 3, "the other top-level collections are not read"
+    assert migration.server.call("get_table_names", "garden") == ["a", "notes"]
+    migration.run("--skip", "a,logs", created=2)
+    # The first note gains the columns that a second parent table calls for.
+    migration.run(created=3, updated=1)
+
+    firestore.write({"a/1/notes/n": None, "ab/1/notes/n": None, "ab/1": {"new": 1}})
+    migration.run("--only", "a", deleted=1)
+    assert list(migration.records("notes")) == ["ab/1/notes/n"]
+    migration.assert_refused('has ["a", "ab", "logs"], and not ["notes"]', "--only", "notes")
+    migration.assert_refused("is a path", "--skip", "a/1/logs")
+    migration.run(updated=1, deleted=1)
+
+
+def test_a_dry_run_counts_and_prices_and_writes_nothing(firestore, migration, server, tmp_path):
+    plant(firestore, 300)
+    firestore.set("plants/p000/notes/n", {})
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    arguments = ["migrate", "firestore", firestore.url, "--channel", "garden", "--dry-run"]
+    done = datablock(*arguments, env=migration.env, cwd=elsewhere)
+    assert "wrote nothing" in done.stdout and "301 created" in done.stdout
+    assert list(elsewhere.iterdir()) == []
+
+    report = migration.run("--dry-run", created=301)
+    assert 1 < report["dollars"] / (report["billed_reads"] * 0.06 / 100_000) < 1.5
+    assert datablock("project", "show", "garden", "--data", server.data, check=False).returncode == 1
+    migration.run(created=301)
+    firestore.write({"plants/p000": {}, "plants/p001": None, "tools/new": {}})
+    migration.run("--dry-run", created=1, updated=1, deleted=1)
+    migration.run(created=1, updated=1, deleted=1)
+
+
+def test_a_pass_that_read_earlier_never_overwrites_a_later_one(firestore, migration):
+    heights = plant(firestore, 3)
+    migration.run(created=3)
+
+    def overtake(page):
+        if not any("document" in reply for reply in page):
+            firestore.edit_page = lambda it: it
+            firestore.write({"plants/p000": {"height": 50}, "plants/p001": None})
+            migration.run(updated=1, deleted=1)
+        return page
+
+    firestore.edit_page = overtake
+    migration.run()
+    assert migration.heights() == {"plants/p000": 50, "plants/p002": heights["plants/p002"]}
+
+
+def test_a_ledger_that_grew_by_edits_is_spread_over_more_pages(firestore, migration, server):
+    def ledger_items():
+        stats = json.loads(datablock("stats", "--json", "--data", server.data).stdout)
+        return stats["facets"]["ledger"]["items"]
+
+    heights = plant(firestore, 1)
+    migration.run(created=1)
+    with_one_page = ledger_items()
+    for start in (1, 201):
+        heights |= plant(firestore, 200, start)
+        migration.run(created=200)
+    assert server.call("get_undo_points", "garden") == [], "they were all edits"
+    migration.run()
+    assert migration.heights() == heights and ledger_items() > with_one_page + 3
+
+
+def test_links_are_rewritten_from_then_on_and_the_others_are_counted(firestore, migration):
+    other = link("b", "2").replace(BUCKET, "other")
+    firestore.write({"plants/a": {"photos": [f"See {link('x/a', '1')}."]}, "plants/b": {"photo": other}})
+    assert migration.run(created=2)["old_links"] == 2
+    assert migration.run("--rewrite-links", f"gs://{BUCKET}=https://files.example/", updated=1)["old_links"] == 1
+    migration.run()
+    records = migration.records("plants")
+    assert records["plants/a"]["photos"] == [f"See https://files.example/v0/b/{BUCKET}/o?name=x%2Fa&alt=media&token=1."]
+    assert records["plants/b"]["photo"] == other
+
+
+def test_erasing_a_project_takes_its_mirror_and_its_status(firestore, migration, server):
+    plant(firestore, 1)
+    with migration.watching():
+        assert list(server.data.glob("*.mirror"))
+    datablock("project", "erase", "garden", "--data", server.data)
+    assert list(server.data.glob("*.mirror*")) == []
+    assert "Nothing has been migrated" in datablock("migrate", "status", "--data", server.data).stdout

@@ -1,0 +1,28 @@
+import pytest
+from amazon import serving_aws
+from commands import Migration
+from firestore import serving_firestore
+from storage import serving_storage
+
+
+@pytest.fixture
+def firestore():
+    with serving_firestore() as database:
+        yield database
+
+
+@pytest.fixture
+def migration(firestore, server, tmp_path):
+    return Migration(firestore, server, tmp_path)
+
+
+@pytest.fixture
+def aws():
+    with serving_aws() as account:
+        yield account
+
+
+@pytest.fixture
+def storage():
+    with serving_storage() as bucket:
+        yield bucket

@@ -1,5 +1,5 @@
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use tempfile::TempDir;
@@ -23,4 +23,8 @@ impl Context {
         let path = self.samples.join(name);
         fs::read_to_string(&path).with_context(|| format!("Cannot read {}", path.display()))
     }
+}
+
+pub(crate) fn text(path: &Path) -> Result<&str> {
+    path.to_str().context("A path is not UTF-8")
 }

@@ -6,6 +6,7 @@ mod big;
 mod chart;
 mod context;
 mod costs;
+mod firestore;
 mod functions;
 mod heaviest;
 mod import;
@@ -17,9 +18,11 @@ mod push;
 mod query;
 mod reader;
 mod report;
+mod results;
 mod series;
 mod server;
 mod side;
+mod stopwatch;
 mod targets;
 mod wire;
 
@@ -63,6 +66,7 @@ enum Part {
     Functions,
     Migration,
     Reader,
+    Firestore,
     /// Needs `actions` and `migration` before it.
     Costs,
 }
@@ -82,6 +86,7 @@ impl Part {
             Self::Functions => functions::run(),
             Self::Migration => migration::run(context).await,
             Self::Reader => reader::run(context),
+            Self::Firestore => firestore::run(context).await,
             Self::Costs => costs::run(context),
         }
     }

@@ -4,7 +4,6 @@ use datablock_store::schema::index;
 use std::fs::{self, File};
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context as _, Result, ensure};
 use datablock_migrate::firebase::{Job, Sources, Summary, migrate};
@@ -15,10 +14,9 @@ use datablock_tests::Stack;
 use datablock_tests::backup::Backup;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use serde::Deserialize;
-use serde_json::Value;
 
-use crate::context::Context;
+use crate::context::{Context, text};
+use crate::stopwatch::{MOST_MEGABYTES, best};
 use crate::prices;
 use crate::report::{Section, Table, number, times};
 use crate::targets::met;
@@ -34,29 +32,12 @@ const OVERHEAD_BYTES: usize = 100;
 /// The attributes' names and the index's own key in an index entry, at their longest.
 const INDEX_KEY_BYTES: usize = 72;
 
-/// Runs a command, and prints what it took.
-const STOPWATCH: &str = "
-import json, resource, subprocess, sys, time
-started = time.perf_counter()
-output = subprocess.run(sys.argv[1:], check=True, stdout=subprocess.PIPE, text=True).stdout
-seconds, used = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-kilobytes = used.ru_maxrss / (1024 if sys.platform == 'darwin' else 1)
-print(json.dumps(dict(seconds=seconds, processor=used.ru_utime + used.ru_stime,
-                      megabytes=kilobytes * 1024 / 1e6, output=json.loads(output))))";
 /// It leaves at once, so that freeing the tree is not held against it.
 const JSON_LOAD: &str = "
 import json, os, sys
 tree = json.load(open(sys.argv[1], encoding='utf-8'))
 print(len(tree['v3']['channels']), flush=True)
 os._exit(0)";
-
-#[derive(Deserialize)]
-struct Timed {
-    seconds: f64,
-    processor: f64,
-    megabytes: f64,
-    output: Value,
-}
 
 pub(crate) async fn run(context: &Context) -> Result<Section> {
     let folder = tempfile::tempdir_in(&context.scratch)?;
@@ -108,7 +89,7 @@ pub(crate) async fn run(context: &Context) -> Result<Section> {
     let mut goals = Table::new(["Goal", "Datablock:", "Against:", "Ratio:", "Target:", "Met"]);
     for (name, ours, other, target) in [
         ("Seconds, against `json.load`", plain.seconds, python.seconds, 1.5),
-        ("Peak MB, against the limit", plain.megabytes, 300.0, 1.0),
+        ("Peak MB, against the limit", plain.megabytes, MOST_MEGABYTES, 1.0),
         ("Write units, against an item a row", loaded.write_units, row_units, 20.0),
         ("Stored MB, against an item a row", stored / 1e6, row_bytes / 1e6, 20.0),
     ] {
@@ -154,20 +135,6 @@ pub(crate) async fn run(context: &Context) -> Result<Section> {
         .figure("baseline's stored bytes a source byte", row_bytes / made.bytes as f64))
 }
 
-/// The quickest of some runs, with the most memory that any of them took.
-fn best<'a>(command: impl AsRef<[&'a str]>, runs: usize) -> Result<Timed> {
-    let time = |_| {
-        let done = Command::new("python3").args(["-c", STOPWATCH]).args(command.as_ref()).output();
-        let done = done.context("Cannot run python3")?;
-        ensure!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
-        Ok(serde_json::from_slice(&done.stdout)?)
-    };
-    let runs: Vec<Timed> = (0..runs).map(time).collect::<Result<_>>()?;
-    let megabytes = runs.iter().map(|run| run.megabytes).fold(0.0, f64::max);
-    let quickest = runs.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    Ok(Timed { megabytes, ..quickest.context("No runs")? })
-}
-
 /// Loads and verifies a backup on the engine. Gives both summaries and the bytes to be billed.
 async fn load(export: PathBuf) -> Result<(Summary, Summary, f64)> {
     let (store, sources) = (Stack::start().await.store, Sources { export, ..Sources::default() });
@@ -192,8 +159,4 @@ async fn billed_bytes(store: &Store) -> Result<usize> {
         }
         after = next;
     }
-}
-
-fn text(path: &Path) -> Result<&str> {
-    path.to_str().context("A path is not UTF-8")
 }

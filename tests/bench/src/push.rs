@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
-use datablock_tests::Stack;
+use datablock_tests::{Client, Stack};
 use futures::future::try_join_all;
 use futures::{SinkExt, StreamExt};
 use serde_json::{Value, json};
@@ -34,9 +34,10 @@ const PUSH_FUNCTION: (f64, f64) = (1.0, 0.08);
 type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 
 /// A project's routes, on a server.
-struct Api {
+pub(crate) struct Api {
     http: reqwest::Client,
     base: String,
+    authorization: Option<String>,
 }
 
 pub(crate) async fn run(context: &Context) -> Result<Section> {
@@ -44,10 +45,7 @@ pub(crate) async fn run(context: &Context) -> Result<Section> {
         (Stack::start().await.project().await, context.scratch.path().join("push.log"));
     let (_server, url) =
         server::start_logging(&context.binary, &owner, File::create(&log)?.into()).await?;
-    let api = Api {
-        http: reqwest::Client::builder().no_proxy().build()?,
-        base: format!("{url}/datablock_storage/{}", owner.channel),
-    };
+    let api = Api::new(&url, &owner.anonymous())?;
     api.vote().await?;
     let polled = median(polling(&api).await?);
     let pushed = median(pushing(&api).await?);
@@ -114,18 +112,8 @@ fn polls(writes: f64) -> f64 {
 
 /// For each write, the milliseconds from sending it until every page has it.
 async fn pushing(api: &Api) -> Result<Vec<f64>> {
-    let url = api.get("get_socket_url", &[]).await?["url"].take();
-    let cursor = api.changes(None).await?["cursor"].take();
-    let subscribe = async || {
-        let (mut socket, _) = connect_async(url.as_str().context("No address")?).await?;
-        socket.send(Message::text(json!({"type": "connection_init"}).to_string())).await?;
-        receive(&mut socket, "connection_ack").await?;
-        let message = json!({"type": "subscribe", "id": "1", "payload": {"table_name": "votes", "cursor": cursor}});
-        socket.send(Message::text(message.to_string())).await?;
-        anyhow::Ok(socket)
-    };
     let (mut sockets, mut times) =
-        (try_join_all((0..PAGES).map(|_| subscribe())).await?, Vec::new());
+        (try_join_all((0..PAGES).map(|_| api.subscribe())).await?, Vec::new());
     for _ in 0..WRITES {
         sleep(Duration::from_millis(200)).await;
         let began = Instant::now();
@@ -158,7 +146,7 @@ async fn polling(api: &Api) -> Result<Vec<f64>> {
     Ok(times)
 }
 
-async fn receive(socket: &mut Socket, kind: &str) -> Result<()> {
+pub(crate) async fn receive(socket: &mut Socket, kind: &str) -> Result<()> {
     let message: Value =
         serde_json::from_str(socket.next().await.context("A socket closed")??.to_text()?)?;
     ensure!(message["type"] == kind, "A socket was sent {message}");
@@ -171,6 +159,26 @@ fn median(mut all: Vec<f64>) -> f64 {
 }
 
 impl Api {
+    pub(crate) fn new(url: &str, client: &Client) -> Result<Self> {
+        let (http, token) = (reqwest::Client::builder().no_proxy().build()?, client.token.clone());
+        let authorization = token.map(|token| format!("Bearer {token}"));
+        Ok(Self { http, base: format!("{url}/datablock_storage/{}", client.channel), authorization })
+    }
+
+    /// A socket that follows the votes from now on.
+    pub(crate) async fn subscribe(&self) -> Result<Socket> {
+        let url = self.get("get_socket_url", &[]).await?["url"].take();
+        let cursor = self.changes(None).await?["cursor"].take();
+        let (mut socket, _) = connect_async(url.as_str().context("No address")?).await?;
+        let caller = self.authorization.as_ref().map(|it| json!({"Authorization": it}));
+        let message = json!({"type": "connection_init", "payload": caller});
+        socket.send(Message::text(message.to_string())).await?;
+        receive(&mut socket, "connection_ack").await?;
+        let message = json!({"type": "subscribe", "id": "1", "payload": {"table_name": "votes", "cursor": cursor}});
+        socket.send(Message::text(message.to_string())).await?;
+        Ok(socket)
+    }
+
     async fn vote(&self) -> Result<()> {
         let vote = json!({"table_name": "votes", "record_json": r#"{"pet": "Cat"}"#});
         self.http
@@ -188,6 +196,7 @@ impl Api {
 
     async fn get(&self, route: &str, query: &[(&str, Option<&str>)]) -> Result<Value> {
         let request = self.http.get(format!("{}/{route}", self.base)).query(query);
+        let request = self.authorization.iter().fold(request, |it, value| it.header("Authorization", value));
         Ok(request.send().await?.error_for_status()?.json().await?)
     }
 }

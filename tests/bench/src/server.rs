@@ -21,14 +21,18 @@ pub(crate) async fn start_logging(
     client: &Client,
     log: Stdio,
 ) -> Result<(Child, String)> {
-    let mut server = command(binary, client, &["serve", "--port", "0", "--no-rate-limit"])
-        .stdout(Stdio::piped())
-        .stderr(log)
-        .kill_on_drop(true)
-        .spawn()?;
-    let mut lines = BufReader::new(server.stdout.take().context("No output")?).lines();
-    let welcome = lines.next_line().await?.context("The server did not start")?;
+    let mut serve = command(binary, client, &["serve", "--port", "0", "--no-rate-limit"]);
+    let (server, welcome) = first_line(serve.stderr(log)).await?;
     Ok((server, welcome.rsplit(' ').next().unwrap_or_default().to_owned()))
+}
+
+/// Starts a process that runs until it is dropped, and gives it once it has printed a line.
+pub(crate) async fn first_line(command: &mut Command) -> Result<(Child, String)> {
+    let mut child = command.stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
+    let mut lines = BufReader::new(child.stdout.take().context("No output")?).lines();
+    let line = lines.next_line().await?.context("A process ended as it started")?;
+    tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
+    Ok((child, line))
 }
 
 /// A subcommand that works on the client's table.

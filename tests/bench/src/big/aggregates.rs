@@ -9,7 +9,7 @@ use datablock_tests::Client;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::results::Results;
+use crate::results::Results;
 use crate::context::Context;
 use crate::report::{number, times};
 use crate::server;

@@ -6,7 +6,7 @@ use datablock_tests::Client;
 use serde_json::{Value, json};
 
 use super::data::time_of;
-use super::results::Results;
+use crate::results::Results;
 use crate::report::number;
 use crate::series::Dataset;
 use crate::side::{Design, Rig};

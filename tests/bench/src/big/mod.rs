@@ -4,7 +4,6 @@ mod aggregates;
 mod command;
 mod costs;
 mod data;
-mod results;
 
 use anyhow::Result;
 
@@ -26,7 +25,7 @@ pub(crate) async fn run(context: &Context) -> Result<Section> {
     costs::of_a_page(&rig, &client, ROWS, &mut results).await?;
     aggregates::compare(context, &client, &whole, &mut results).await?;
     costs::of_a_record(&rig, &client, ROWS, &mut results).await?;
-    command::measure(context, &tenth, &whole, &mut results).await?;
+    command::measure(context, &tenth, &whole, &mut results)?;
     costs::after_a_fold(&Rig::start().await, &mut results).await?;
     Ok(Section::default().with(results.0))
 }

@@ -542,7 +542,7 @@ Resources:
 
   Fold:
     Type: AWS::Serverless::Function
-    DependsOn: [Sweep, Refresh, Socket, Push, SetKeyValue, GetKeyValue, IncrementKeyValue, GetKeyValues, DeleteKeyValue, PopulateKeyValues, CreateRecord, ReadRecords, GetRecord, UpdateRecord, DeleteRecord, WriteBatch, GetColumn, GetColumnsForTable, AddColumn, RenameColumn, CoerceColumn, PreviewConversion, DeleteColumn, CleanTable, PreviewCleaning, DeleteRecords, CreateTable, GetTableNames, ClearTable, DeleteTable, PopulateTables, AddSharedTable, GetFollowing, FollowDataset, ImportCsv, ExportCsv, PreviewCsv, ImportFile, PreviewFile, ProjectHasData, ClearAllData, GetRole, GetAccess, SetAccess, GetUndoPoints, Undo, GetRecordHistory, RestoreRecords, QueryRecords, ListValues, AggregateRecords, GetChanges, GetSocketUrl, DrawChart, BrowserPage, DatasetsPage, ClientScript, Asset, ImportNested, Graphql, GraphqlIam, GetSchema, PinSchema, UnpinSchema, GetLibraryManifest, SetLibraryManifest, EditManifest, ListDatasets, GetDataset, QueryDataset, DiffDataset, PublishDataset, ChangeDataset, RefreshDataset, RegisterProject, AssignProject, GetProject, EraseProject, GetOpenapi]
+    DependsOn: [Sweep, Refresh, Socket, Push, SetKeyValue, GetKeyValue, IncrementKeyValue, GetKeyValues, DeleteKeyValue, PopulateKeyValues, CreateRecord, ReadRecords, GetRecord, UpdateRecord, DeleteRecord, WriteBatch, GetColumn, GetColumnsForTable, AddColumn, RenameColumn, CoerceColumn, PreviewConversion, DeleteColumn, CleanTable, PreviewCleaning, DeleteRecords, CreateTable, GetTableNames, ClearTable, DeleteTable, PopulateTables, AddSharedTable, GetFollowing, FollowDataset, ImportCsv, ExportCsv, PreviewCsv, ImportFile, PreviewFile, ProjectHasData, ClearAllData, GetRole, GetAccess, SetAccess, GetUndoPoints, Undo, GetRecordHistory, RestoreRecords, QueryRecords, ListValues, AggregateRecords, GetChanges, GetSocketUrl, DrawChart, BrowserPage, DatasetsPage, ClientScript, Asset, ImportNested, Graphql, GraphqlIam, GetSchema, PinSchema, UnpinSchema, GetLibraryManifest, SetLibraryManifest, EditManifest, ListDatasets, GetDataset, QueryDataset, DiffDataset, PublishDataset, ChangeDataset, RefreshDataset, RegisterProject, AssignProject, GetProject, CopyProject, EraseProject, GetOpenapi]
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: fold}}
     Properties:
       MemorySize: 1769
@@ -1566,6 +1566,20 @@ Resources:
         - Statement:
             - Effect: Allow
               Action: [dynamodb:BatchGetItem]
+              Resource: [!GetAtt Table.Arn]
+        - !Ref ReadSecret
+
+  CopyProject:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: copy_project}}
+    Properties:
+      MemorySize: 1769
+      Events:
+        Route: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: POST, Path: "/admin/projects/{channel_id}/copy"}}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem, dynamodb:BatchWriteItem]
               Resource: [!GetAtt Table.Arn]
         - !Ref ReadSecret
 

@@ -11,15 +11,30 @@ module Datablock
 
   private
 
-  # Call this when a project is created. It returns "datablock" or "firebase", as the rollout
-  # decides. Calling it again gives the project's current backend.
+  # Call this when a project is created. It returns "datablock", or the name of the old backend, as
+  # the rollout decides. Calling it again gives the project's current backend.
   def register_with_datablock(channel_id)
-    url = URI("#{ENV.fetch('DATABLOCK_URL')}/admin/projects/#{channel_id}")
-    token = datablock_token(60, role: "admin")
-    reply = Net::HTTP.post(url, "{}", "Authorization" => "Bearer #{token}",
-                                      "Content-Type" => "application/json")
-    reply.value # Raises unless the status is 2xx.
-    JSON.parse(reply.body).fetch("backend")
+    backend_in(ask_datablock("POST", channel_id))
+  end
+
+  # Whether a migration or the rollout has put the project on Datablock. Unlike the above, it assigns
+  # nothing, so it suits a project that may have data on the old backend.
+  def on_datablock?(channel_id)
+    reply = ask_datablock("GET", channel_id)
+    return false if reply.code == "404" && JSON.parse(reply.body)["type"] == "PROJECT_NOT_FOUND"
+
+    backend_in(reply) == "datablock"
+  end
+
+  # Call this for a remix, in place of registering it, if the original is on Datablock.
+  def copy_in_datablock(from, to)
+    backend_in(ask_datablock("POST", to, "/copy", from: from))
+  end
+
+  # Call this with all of an account's projects when it is deleted, whichever backend each is on. No
+  # migration will then bring one over. It can be repeated.
+  def erase_from_datablock(channel_ids)
+    channel_ids.each { |channel_id| ask_datablock("DELETE", channel_id).value }
   end
 
   # Call this when a project's page is served. The role is "owner" for its student, "viewer" for a
@@ -32,6 +47,19 @@ module Datablock
       secure: true,
       same_site: :lax
     }
+  end
+
+  def ask_datablock(method, channel_id, action = "", body = {})
+    url = URI("#{ENV.fetch('DATABLOCK_URL')}/admin/projects/#{URI.encode_www_form_component(channel_id)}#{action}")
+    headers = { "Authorization" => "Bearer #{datablock_token(60, role: 'admin')}", "Content-Type" => "application/json" }
+    Net::HTTP.start(url.hostname, url.port, use_ssl: url.scheme == "https") do |http|
+      http.send_request(method, url.path, (JSON.generate(body) if method == "POST"), headers)
+    end
+  end
+
+  def backend_in(reply)
+    reply.value # Raises unless the status is 2xx.
+    JSON.parse(reply.body).fetch("backend")
   end
 
   def datablock_token(seconds, claims)

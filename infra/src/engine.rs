@@ -22,7 +22,7 @@ use tokio::sync::Semaphore;
 /// The table's name in a data folder.
 pub const TABLE: &str = "datablock";
 const EXPIRY_PERIOD: Duration = Duration::from_secs(5 * 60);
-const COMPACTION_WAIT: Duration = Duration::from_secs(60);
+const LOCK_WAIT: Duration = Duration::from_secs(60);
 /// The engine takes one call at a time, and a second can be parsed meanwhile.
 const THREADS: usize = 2;
 
@@ -54,8 +54,7 @@ fn start(database: Database) -> SdkConfig {
 pub async fn compact(file: &Path) -> Result<()> {
     let path = file.to_owned();
     let compact = move || {
-        let connection = rusqlite::Connection::open(path)?;
-        connection.busy_timeout(COMPACTION_WAIT)?;
+        let connection = connect(&path)?;
         connection.execute_batch("VACUUM")?;
         let was_blocked: bool =
             connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
@@ -64,6 +63,29 @@ pub async fn compact(file: &Path) -> Result<()> {
     };
     let compacted = tokio::task::spawn_blocking(compact).await?;
     compacted.with_context(|| format!("Cannot clear deleted data out of {}", file.display()))
+}
+
+/// Moves the journal into the file. The last connection to close does the same with what follows, and
+/// removes the journal.
+pub fn settle(file: &Path) -> Result<()> {
+    connect(file)?.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?;
+    Ok(())
+}
+
+/// The copy appears whole or not at all, and only its owner can read it.
+pub fn back_up(file: &Path, to: &Path) -> Result<()> {
+    let copy = tempfile::NamedTempFile::new_in(to.parent().context("it is no file's name")?)?;
+    connect(file)?
+        .execute("VACUUM INTO ?1", [copy.path().to_str().context("its path is not UTF-8")?])?;
+    copy.as_file().sync_all()?;
+    copy.persist_noclobber(to)?;
+    Ok(())
+}
+
+fn connect(file: &Path) -> Result<rusqlite::Connection> {
+    let connection = rusqlite::Connection::open(file)?;
+    connection.busy_timeout(LOCK_WAIT)?;
+    Ok(connection)
 }
 
 /// The SDK's settings for an engine that checks no credentials. Nothing is looked up elsewhere.

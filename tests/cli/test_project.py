@@ -59,7 +59,10 @@ def test_a_suspended_project_is_refused_but_can_be_exported_and_resumed(server, 
             "Sizes": [{"id": n, "n": n} for n in (1, 2, 3)],
             "pets": [{"id": 1, "name": "Zoë", "age": 3}, {"id": 2, "name": "Bo"}],
         },
+        "next_ids": {"Sizes": 4, "pets": 3},
+        "pointers": {"Sizes": "Sizes"},
         "key_values": {"best": {"score": [1, 2]}},
+        "rules": {"default": dict.fromkeys(["read", "create", "update", "delete"], "anyone")},
     }
     project("resume", CHANNEL)
     assert read_key(server) == (200, {"score": [1, 2]})

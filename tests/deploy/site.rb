@@ -14,9 +14,19 @@ class ProjectsController < ActionController::Base
     set_datablock_cookie(params[:channel], params[:role].presence)
     render plain: backend
   end
+
+  def switched = render(plain: on_datablock?(params[:channel]).to_s)
+
+  def remix = render(plain: copy_in_datablock(params[:from], params[:channel]))
+
+  def delete_account
+    erase_from_datablock(params[:channels])
+    head :ok
+  end
 end
 
 env = Rack::MockRequest.env_for("https://site.example#{ARGV.fetch(0)}")
 env["action_dispatch.cookies_same_site_protection"] = proc {}
-status, headers, body = ActionDispatch::Cookies.new(ProjectsController.action(:show)).call(env)
+action = env["PATH_INFO"] == "/project" ? "show" : env["PATH_INFO"].delete_prefix("/")
+status, headers, body = ActionDispatch::Cookies.new(ProjectsController.action(action)).call(env)
 puts JSON.generate([status, headers.to_h, body.to_enum.to_a.join])

@@ -129,6 +129,20 @@ def test_a_new_project_stays_on_firebase_until_the_rollout_begins(browser):
     assert browser.do("GET", channel, "get_table_names").json()["type"] == "PROJECT_ON_FIREBASE"
 
 
+def test_the_site_remixes_asks_what_has_switched_and_erases_an_account(stack, browser):
+    def site(action, **params):
+        return browser.get(f"{browser.origin}/{action}", params=params).text
+
+    template, remix, unmigrated = stack.new_project(), secrets.token_urlsafe(16), secrets.token_urlsafe(16)
+    template.set_key_value(key="k", value="1")
+    assert site("remix", channel=remix, **{"from": template.channel}) == "datablock"
+    assert [site("switched", channel=it) for it in (remix, unmigrated)] == ["true", "false"]
+    site("delete_account", **{"channels[]": [template.channel, unmigrated]})
+    assert site("switched", channel=template.channel) == "false"
+    assert stack.client("admin", unmigrated).send("register_project").status == 410
+    assert stack.client("owner", remix).get_key_values() == {"k": 1}
+
+
 def test_with_the_script_every_delete_works_though_its_body_would_be_dropped(stack, browser):
     project, name = stack.new_project(), "a&b=c +%é/😀"
     for table in (name, "5", "cleared"):

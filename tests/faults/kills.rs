@@ -138,6 +138,38 @@ fn populating_over_99_keys_is_completed_by_repeating_it() {
     }
 }
 
+#[test]
+fn a_copy_is_whole_or_absent_and_a_second_try_makes_it() {
+    let attempt = |death: Option<(usize, Fault)>| {
+        simulate(0, async |sim| {
+            let as_pupil = |mut instance: Instance| {
+                instance.client = instance.client.stack.client(&"pupil".parse().unwrap());
+                instance
+            };
+            let (teacher, pupil) = (sim.instance(), as_pupil(sim.instance()));
+            furnish(&teacher).await;
+            let from = json!({"from": teacher.client.channel.as_str()});
+            let actor = as_pupil(death.map_or_else(|| sim.instance(), |death| doomed(&sim, death)));
+            actor.call("copy_project", from.clone()).await;
+            sim.settle().await;
+            sim.sweep_all_and_verify().await;
+            let was_made = pupil.run(pupil.project().state()).await.unwrap().is_ok();
+            if !was_made {
+                pupil.ok("copy_project", from).await;
+            }
+            let [pupil, teacher] = [as_pupil(sim.instance()), sim.instance()].map(|mut it| {
+                it.visitor = it.client.clone();
+                it
+            });
+            assert_eq!(contents(&pupil).await, contents(&teacher).await, "after {death:?}");
+            (actor.calls(), was_made)
+        })
+    };
+    let were_made =
+        Vec::from_iter(deaths(&attempt(None).0).into_iter().map(|it| attempt(Some(it)).1));
+    assert!(were_made.contains(&true) && were_made.contains(&false));
+}
+
 /// Kills a sweep at each of its writes, and checks the simulation after the next sweep.
 fn sweep_is_resumed(prepare: impl AsyncFn(&Instance), check: impl AsyncFn(&Simulation)) {
     let attempt = |death: Option<(usize, Fault)>| {

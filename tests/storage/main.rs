@@ -8,6 +8,7 @@ mod batches;
 mod big;
 mod browsing;
 mod budgets;
+mod copies;
 mod deployment;
 mod history;
 mod http;

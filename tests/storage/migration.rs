@@ -15,7 +15,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use datablock_library::audit;
-use datablock_migrate::firebase::{Confirmed, Job, Selection, Sources, Summary, migrate};
+use datablock_migrate::app_lab::{Confirmed, Job, Summary};
+use datablock_migrate::firebase::{Selection, Sources, migrate};
 use datablock_migrate::loader::{Loader, Then};
 use datablock_migrate::report::Report;
 use datablock_model::Result;

@@ -73,7 +73,7 @@ pub(crate) fn status(kind: Kind) -> StatusCode {
         Kind::ProjectNotFound | Kind::ProjectOnFirebase | Kind::RouteNotFound => {
             StatusCode::NOT_FOUND
         }
-        Kind::ConditionFailed | Kind::EditConflict => StatusCode::CONFLICT,
+        Kind::ConditionFailed | Kind::EditConflict | Kind::ProjectNotEmpty => StatusCode::CONFLICT,
         Kind::ProjectErased => StatusCode::GONE,
         Kind::BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         Kind::RateLimited => StatusCode::TOO_MANY_REQUESTS,

@@ -2,6 +2,7 @@
 
 mod audit;
 mod aws;
+mod backup;
 mod file_flags;
 mod fold;
 mod import;
@@ -45,16 +46,17 @@ enum Command {
     /// Manages the library's datasets.
     #[command(subcommand)]
     Library(library::LibraryCommand),
-    /// Answers a complaint, an abuse report or a request for data.
+    /// Lists, copies, exports, suspends and erases projects.
     #[command(subcommand)]
     Project(project::ProjectCommand),
     Rollout(rollout::Rollout),
-    /// Brings an app's data, users, files and secrets over from Firebase.
+    /// Brings App Lab's projects over from MySQL or Firebase, or any Firebase app whole.
     #[command(subcommand)]
     Migrate(Box<migrate::Migrate>),
     /// Looks after the users who are waiting to move from Firebase.
     #[command(subcommand)]
     Users(users::UsersCommand),
+    Backup(backup::Backup),
     Stats(audit::Stats),
     Verify(audit::Verify),
     Sweep(sweep::Sweep),
@@ -91,6 +93,7 @@ async fn run(command: Command) -> Result<()> {
         Command::Rollout(rollout) => rollout.run().await,
         Command::Migrate(migrate) => migrate.run().await,
         Command::Users(users) => users.run().await,
+        Command::Backup(backup) => backup.run().await,
         Command::Stats(stats) => stats.run().await,
         Command::Verify(verify) => verify.run().await,
         Command::Sweep(sweep) => sweep.run().await,

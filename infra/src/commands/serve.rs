@@ -10,7 +10,8 @@ use url::Url;
 
 use super::target::{Purpose, Target};
 use super::{aws, report};
-use crate::serve::{Gateway, connections, demo, downloads, origins, schedule};
+use crate::engine;
+use crate::serve::{Gateway, connections, demo, downloads, origins, schedule, stop};
 
 /// Serves every route on 127.0.0.1, and runs the scheduled work.
 #[derive(clap::Args)]
@@ -117,15 +118,14 @@ impl Serve {
             demo::create(&store).await.context("Cannot create the demo project")?;
             welcome += &demo::links(&url, &secrets)?;
         }
+        let stopped = stop::signal()?;
         report::print(welcome)?;
 
         tokio::spawn(schedule::run(store.another_instance(), self.target.database()?));
         let gateway = Gateway::new(&store, settings);
-        // Every write is on disk before it is acknowledged, so there is nothing to do on the way out.
-        connections::serve(
-            listener,
-            origins::guard(gateway.router().merge(links), self.allow_origin),
-        )
-        .await
+        let router = origins::guard(gateway.router().merge(links), self.allow_origin);
+        // Every write is on disk before it is acknowledged, so no request needs waiting for.
+        tokio::select! { never = connections::serve(listener, router) => never, () = stopped => {} }
+        self.target.database()?.map_or(Ok(()), |file| engine::settle(&file))
     }
 }

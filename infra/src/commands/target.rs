@@ -2,7 +2,7 @@
 
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use aws_config::SdkConfig;
 use datablock_dynamo::{Db, Random};
 use datablock_functions::env;
@@ -39,6 +39,11 @@ pub(super) enum Purpose {
 }
 
 impl Target {
+    /// A second store, if either is given.
+    pub(super) fn named(data: Option<PathBuf>, table: Option<String>) -> Option<Self> {
+        (data.is_some() || table.is_some()).then_some(Self { data, table })
+    }
+
     pub(super) fn is_embedded(&self) -> bool {
         self.table.is_none()
     }
@@ -85,13 +90,24 @@ impl Target {
         }
     }
 
+    pub(super) fn check_exists(&self) -> Result<()> {
+        let folder = path::absolute(self.folder()?)?;
+        let exists = data_folder::database_path(&folder).exists();
+        ensure!(
+            exists,
+            "There is no store in {}. Name one with --data or --table.",
+            folder.display()
+        );
+        Ok(())
+    }
+
     async fn open_folder(&self, purpose: Purpose) -> Result<(Store, String)> {
         let folder = self.folder()?;
         let name = path::absolute(folder)?.display().to_string();
+        if matches!(purpose, Purpose::Read | Purpose::Change) {
+            self.check_exists()?;
+        }
         let engine = match (purpose, data_folder::database_path(folder).exists()) {
-            (Purpose::Read | Purpose::Change, false) => {
-                bail!("There is no store in {name}. Name one with --data or --table.")
-            }
             (Purpose::Rehearse, false) => engine::open_in_memory()?,
             _ => engine::open(&data_folder::database(folder)?)?,
         };

@@ -8,7 +8,7 @@ use datablock_functions::http::{Role, Secrets};
 use datablock_library::Library;
 use datablock_model::json::Canonical;
 use datablock_model::limits::Limits;
-use datablock_model::{Channel, Grid};
+use datablock_model::{Channel, Digest, Grid};
 use datablock_store::Store;
 use serde_json::{Value, json};
 
@@ -47,6 +47,12 @@ pub async fn create(store: &Store) -> Result<()> {
     let rules = json!({"tables": {"votes": {"update": "owner", "delete": "owner"}}});
     project.set_rules(&serde_json::from_value(rules)?).await?;
     Ok(project.table("Planets").add_from_library().await?)
+}
+
+/// Those of its datasets and its manifest. A real library may have a `Lakes` of its own.
+pub(crate) fn digests() -> Result<Vec<Digest>> {
+    let manifest = Digest::of(Canonical::of(serde_json::from_str::<Value>(MANIFEST)?).as_str());
+    DATASETS.iter().map(|(_, text)| Ok(grid(text)?.digest().into())).chain([Ok(manifest)]).collect()
 }
 
 pub fn links(url: &str, secrets: &Secrets) -> Result<String> {

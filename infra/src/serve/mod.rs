@@ -9,6 +9,7 @@ mod gateway;
 pub mod origins;
 pub mod schedule;
 mod sockets;
+pub(crate) mod stop;
 mod stream;
 
 pub use event::{IamAuthorizer, event, path_parameters, socket_event};

@@ -47,6 +47,11 @@ impl Db {
         Self { meter: Arc::default(), ..self.clone() }
     }
 
+    /// Counts units that were used under another meter.
+    pub fn charge(&self, cost: Cost) {
+        self.meter.charge(cost);
+    }
+
     /// The same table, given up on after `timeout`, or sooner if it already would be.
     pub fn within(&self, timeout: Duration) -> Self {
         Self { deadline: self.deadline().within(timeout).0, ..self.clone() }

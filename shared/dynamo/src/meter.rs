@@ -43,6 +43,12 @@ impl Meter {
         self.lock().write_units += units(reported);
     }
 
+    pub(crate) fn charge(&self, more: Cost) {
+        let mut cost = self.lock();
+        cost.read_units += more.read_units;
+        cost.write_units += more.write_units;
+    }
+
     /// A failed write is billed, but reports nothing.
     pub(crate) fn failed_to_write(&self, estimate: usize) {
         self.lock().write_units += estimate as f64;

@@ -55,6 +55,7 @@ pub enum Kind {
     // This caller cannot reach this data.
     Forbidden,
     ProjectErased,
+    ProjectNotEmpty,
     ProjectNotFound,
     ProjectOnFirebase,
     ProjectSuspended,

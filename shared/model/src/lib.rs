@@ -26,6 +26,6 @@ pub use deadline::Deadline;
 pub use digest::{ChannelDigest, ContentDigest, Digest, Generation, NameDigest};
 pub use error::{Error, Kind, Result, quoted};
 pub use grid::{Grid, GridBuilder, Rest};
-pub use name::Name;
+pub use name::{Name, unpadded};
 pub use record::{ID, Record};
 pub use typed::{ColumnType, Conversion};

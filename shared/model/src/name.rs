@@ -43,3 +43,8 @@ impl Deref for Name {
         &self.0
     }
 }
+
+/// A name as MySQL compares it.
+pub fn unpadded(name: &str) -> &str {
+    name.trim_end_matches(' ')
+}

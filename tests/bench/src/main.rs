@@ -12,6 +12,7 @@ mod heaviest;
 mod import;
 mod lesson;
 mod migration;
+mod mysql;
 mod nested;
 mod prices;
 mod push;
@@ -67,6 +68,7 @@ enum Part {
     Migration,
     Reader,
     Firestore,
+    Mysql,
     /// Needs `actions` and `migration` before it.
     Costs,
 }
@@ -87,6 +89,7 @@ impl Part {
             Self::Migration => migration::run(context).await,
             Self::Reader => reader::run(context),
             Self::Firestore => firestore::run(context).await,
+            Self::Mysql => mysql::run(context).await,
             Self::Costs => costs::run(context),
         }
     }

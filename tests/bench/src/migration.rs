@@ -6,7 +6,8 @@ use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use datablock_migrate::firebase::{Job, Sources, Summary, migrate};
+use datablock_migrate::app_lab::{Job, Summary};
+use datablock_migrate::firebase::{Sources, migrate};
 use datablock_migrate::loader::{Loader, Then};
 use datablock_migrate::report::Report;
 use datablock_store::Store;
@@ -16,9 +17,9 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use crate::context::{Context, text};
-use crate::stopwatch::{MOST_MEGABYTES, best};
 use crate::prices;
 use crate::report::{Section, Table, number, times};
+use crate::stopwatch::{MOST_MEGABYTES, best};
 use crate::targets::met;
 
 pub(crate) const FILES: [&str; 4] =

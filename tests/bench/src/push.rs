@@ -162,7 +162,11 @@ impl Api {
     pub(crate) fn new(url: &str, client: &Client) -> Result<Self> {
         let (http, token) = (reqwest::Client::builder().no_proxy().build()?, client.token.clone());
         let authorization = token.map(|token| format!("Bearer {token}"));
-        Ok(Self { http, base: format!("{url}/datablock_storage/{}", client.channel), authorization })
+        Ok(Self {
+            http,
+            base: format!("{url}/datablock_storage/{}", client.channel),
+            authorization,
+        })
     }
 
     /// A socket that follows the votes from now on.
@@ -196,7 +200,8 @@ impl Api {
 
     async fn get(&self, route: &str, query: &[(&str, Option<&str>)]) -> Result<Value> {
         let request = self.http.get(format!("{}/{route}", self.base)).query(query);
-        let request = self.authorization.iter().fold(request, |it, value| it.header("Authorization", value));
+        let request =
+            self.authorization.iter().fold(request, |it, value| it.header("Authorization", value));
         Ok(request.send().await?.error_for_status()?.json().await?)
     }
 }

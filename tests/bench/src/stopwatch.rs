@@ -30,7 +30,8 @@ pub(crate) struct Timed {
 }
 
 pub(crate) fn time(command: &[impl AsRef<OsStr>], output: impl Into<Stdio>) -> Result<Timed> {
-    let done = Command::new("python3").args(["-c", STOPWATCH]).args(command).stdout(output).output();
+    let done =
+        Command::new("python3").args(["-c", STOPWATCH]).args(command).stdout(output).output();
     let done = done.context("Cannot run python3")?;
     let errors = String::from_utf8_lossy(&done.stderr);
     ensure!(done.status.success(), "{errors}");

@@ -18,6 +18,15 @@ def assign_project(scene):
     assert scene.reply("admin") == admin.get_project() == {"backend": "firebase"}
 
 
+def copy_project(scene):
+    template = scene.stack.client("admin", "template")
+    template.register_project()
+    scene.stack.client("owner", "template").create_record(table_name="t", record_json='{"a": 1}')
+    admin = newcomer(scene)
+    assert scene.reply("admin") == admin.get_project() == {"backend": "datablock"}
+    assert scene.stack.client("owner", "new").read_records(table_name="t") == [{"id": 1, "a": 1}]
+
+
 def get_project(scene):
     assert scene.reply("admin") == {"backend": "datablock"}
 

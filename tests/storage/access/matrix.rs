@@ -47,7 +47,7 @@ const ROUTES: &[(Needs, &str)] = &[
         "change_dataset diff_dataset edit_manifest get_dataset list_datasets publish_dataset query_dataset \
          refresh_dataset set_library_manifest",
     ),
-    (Needs::Admin, "assign_project erase_project get_project register_project"),
+    (Needs::Admin, "assign_project copy_project erase_project get_project register_project"),
 ];
 
 const SECRET: &str = "xyzzy";

@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use datablock_migrate::firebase::Shard;
+use datablock_migrate::app_lab::Shard;
 use datablock_store::schema::index::Source;
 use flate2::write::GzEncoder;
 

@@ -30,6 +30,8 @@ const ACTION_NAMES = {
   import_nested: "Imported related tables",
   merge: "Merged spellings",
   migrate_firebase: "Loaded from Firebase",
+  migrate_mysql: "Loaded from MySQL",
+  import_project: "Replaced with a copy",
   migrate_firestore: "Loaded from Firestore",
   remove_duplicates: "Removed duplicate rows",
   remove_empty_columns: "Removed empty columns",

@@ -12,11 +12,11 @@ use serde_json::Value;
 
 use super::leaves::{Leaves, Spill};
 use super::reader::Reader;
+use crate::app_lab::escapes::HALF_A_PAIR;
 use crate::report::Note;
 
 /// The channel that holds the library.
 pub(super) const LIBRARY: &str = "shared";
-pub(super) const HALF_A_PAIR: &str = "Half of a surrogate pair was replaced with U+FFFD.";
 
 #[derive(Default)]
 pub struct RawChannel {

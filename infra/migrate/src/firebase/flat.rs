@@ -6,10 +6,9 @@
 use datablock_model::{GridBuilder, ID, json};
 use serde_json::Value;
 
-use super::escapes::code_unit;
+use crate::app_lab::escapes::code_unit;
+use crate::cells::plain_decimal;
 
-/// A decimal of up to this many digits prints as it was written.
-const EXACT_DIGITS: usize = 15;
 const QUOTE: &str = r#"\""#;
 
 /// Reads the records of one table.
@@ -145,26 +144,4 @@ fn word<'a>(text: &'a str, cell: &mut String) -> Option<&'a str> {
         None => cell.push_str(&json::canonical(&serde_json::from_str::<Value>(word).ok()?)),
     }
     Some(rest)
-}
-
-/// A number as JavaScript prints it, if that only takes dropping the zeros that end its fraction.
-fn plain_decimal(word: &str) -> Option<&str> {
-    let digits = word.strip_prefix('-').unwrap_or(word).as_bytes();
-    let whole = digits.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let number = match &digits[whole..] {
-        [] => word,
-        [b'.', fraction @ ..]
-            if !fraction.is_empty() && fraction.iter().all(u8::is_ascii_digit) =>
-        {
-            word.trim_end_matches('0').trim_end_matches('.')
-        }
-        _ => return None,
-    };
-    let is_plain = match digits {
-        _ if whole == 0 || digits.len() > EXACT_DIGITS => false,
-        // Below a millionth there is an exponent, and zero has no sign.
-        [b'0', ..] => whole == 1 && !digits.starts_with(b"0.000000") && number != "-0",
-        _ => true,
-    };
-    is_plain.then_some(number)
 }

@@ -5,8 +5,8 @@ use std::io::{Read, Seek, SeekFrom, Write};
 
 use anyhow::{Context, Result};
 
-use super::escapes::Mended;
 use super::reader::{Damage, Reader, not_utf8, unreadable};
+use crate::app_lab::escapes::Mended;
 
 /// Past this, a channel's records wait in a temporary file, and come back a table at a time.
 pub(super) const HELD_BYTES_A_CHANNEL: usize = 16 * 1024 * 1024;

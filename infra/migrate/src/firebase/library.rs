@@ -1,116 +1,89 @@
-//! The tables that projects may share: finding them, and knowing a copy when one comes.
-//!
-//! Only their fingerprints stay in memory.
+//! Finding the library in an export, and bringing it over.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
-use datablock_files::text;
-use datablock_model::snapshot::Layout;
-use datablock_model::{ContentDigest, Digest, Grid, GridBuilder, Record};
-use datablock_store::loading::Fingerprint;
-use indexmap::IndexMap;
-use serde_json::{Map, Value};
-use tokio::sync::OnceCell;
+use datablock_model::Grid;
+use datablock_store::Dataset;
+use serde_json::Value;
 
-use super::export::{Export, LIBRARY, RawChannel};
-use super::{export, input};
+use super::export::{self, Export, LIBRARY, RawChannel};
+use super::reader::Damage;
+use super::sources::Sources;
+use crate::app_lab::{Job, Library, Prepared};
+use crate::input::{self, cannot_read};
 
-/// The content that holds each table, in each order of columns that has come so far.
-type Kept = HashMap<Fingerprint, Arc<OnceCell<ContentDigest>>>;
-
-#[derive(Default)]
-pub(super) struct Library {
-    pub datasets: HashSet<String>,
-    /// By the fingerprint of their cells.
-    originals: HashMap<Digest, Original>,
-    kept: Mutex<Kept>,
-    /// Whether the run has Firebase's library, and not only the datasets that are here.
-    pub is_given: bool,
-    /// Whether part of it could not be read or written.
-    pub(crate) is_incomplete: bool,
+/// What is read before anything is written.
+pub(super) struct Inputs {
+    catalogue: Vec<Dataset>,
+    starters: Vec<Grid>,
+    library: Option<RawChannel>,
+    /// Whether the search for the library met damage.
+    is_cut_short: bool,
 }
 
-#[derive(Clone)]
-pub(super) struct Original {
-    pub content: ContentDigest,
-    /// A dry run has no table in which to look this up.
-    pub snapshot: Option<Layout>,
-}
-
-/// A copy whose columns are in an order of their own, which reads must go on showing. It is kept
-/// in the library once, where it shares the original's large columns.
-pub(super) struct Reordered {
-    pub grid: Grid,
-    pub fingerprint: Fingerprint,
-    pub original: Original,
-}
-
-pub(super) enum Match {
-    None,
-    Kept(ContentDigest),
-    InAnotherOrder(Original),
-}
-
-impl Library {
-    /// Adds a grid that is kept in the library, as a dataset if it has a name.
-    pub(super) fn add(&mut self, name: Option<&str>, grid: &Grid, snapshot: Option<Layout>) {
-        self.datasets.extend(name.map(str::to_owned));
-        if grid.rows() > 0 {
-            let (fingerprint, content) = (Fingerprint::of(grid), grid.digest());
-            self.originals.insert(fingerprint.cells, Original { content, snapshot });
-            self.kept().insert(fingerprint, Arc::new(content.into()));
+impl Inputs {
+    pub(super) async fn read(sources: &Sources, job: &Job) -> Result<Self> {
+        // A wrong table or a mistyped file shows at once, and not after a pass over the backup.
+        let (catalogue, starters) =
+            (job.catalogue().await?, Library::read_starters(sources.starters.as_deref())?);
+        let mut inputs = Self { catalogue, starters, library: None, is_cut_short: false };
+        inputs.library = inputs.find_library(sources)?;
+        if job.switches() {
+            input::check_gzip(&sources.export).with_context(|| cannot_read(&sources.export))?;
         }
+        Ok(inputs)
     }
 
-    /// Has a reordered copy kept, unless another project with the same copy has done so.
-    pub(super) async fn keep_once(
-        &self,
-        copy: &Reordered,
-        keep: impl Future<Output = Result<()>>,
-    ) -> Result<()> {
-        let cell = self.kept().entry(copy.fingerprint).or_default().clone();
-        cell.get_or_try_init(|| async { keep.await.map(|()| copy.grid.digest()) }).await.map(drop)
-    }
-
-    pub(super) fn find(&self, fingerprint: Fingerprint) -> Match {
-        let kept = self.kept().get(&fingerprint).and_then(|content| content.get().copied());
-        match (kept, self.originals.get(&fingerprint.cells)) {
-            (Some(content), _) => Match::Kept(content),
-            (None, Some(original)) => Match::InAnotherOrder(original.clone()),
-            (None, None) => Match::None,
+    pub(super) async fn prepare(self, job: &Job) -> Result<Prepared> {
+        let (mut prepared, mut channel) = (Prepared::default(), self.library.unwrap_or_default());
+        prepared.library.is_incomplete = self.is_cut_short;
+        let manifest = channel.take_manifest().map(Value::Object);
+        ensure!(
+            channel.pointers.is_empty(),
+            "The library's export is a project's: it has pointers."
+        );
+        while let Some(table) = channel.next_table().context("Cannot read the library")? {
+            prepared.bring(job, &table, manifest.as_ref()).await?;
         }
+        let mut prepared =
+            prepared.finish(job, manifest.as_ref(), &self.catalogue, &self.starters).await?;
+        prepared.notes.append(&mut channel.notes);
+        if prepared.library.datasets.is_empty() && !prepared.library.is_incomplete {
+            eprintln!(
+                "warning: No library was found, so copies of its tables are not shared, and \
+                 projects that point to them are not loaded. Give it with --library FILE."
+            );
+        }
+        Ok(prepared)
     }
 
-    /// A pointer must not be taken for dead because the library was cut short, or not given.
-    pub(super) fn has_dataset(&self, name: &str) -> Result<bool> {
-        let has = self.datasets.contains(name);
-        ensure!(
-            has || !self.is_incomplete,
-            "It points to {name:?}, and the library is incomplete."
-        );
-        ensure!(
-            has || self.is_given,
-            "It points to {name:?}, which is not here. Give the library with --library FILE."
-        );
-        Ok(has)
-    }
-
-    fn kept(&self) -> MutexGuard<'_, Kept> {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
+    fn find_library(&mut self, sources: &Sources) -> Result<Option<RawChannel>> {
+        if let Some(path) = &sources.library {
+            return read_file(path).map(Some).with_context(|| cannot_read(path));
+        }
+        if input::is_pipe(&sources.export) {
+            return Ok(None);
+        }
+        match find_in_backup(&sources.export) {
+            // The run will meet the damage itself, and keeps the projects that come before it.
+            Err(error) if error.is::<Damage>() => {
+                self.is_cut_short = true;
+                Ok(None)
+            }
+            found => found.with_context(|| cannot_read(&sources.export)),
+        }
     }
 }
 
 /// The library's channel in a backup, which is read only as far as that.
-pub(super) fn find_in_backup(path: &Path) -> Result<Option<RawChannel>> {
+fn find_in_backup(path: &Path) -> Result<Option<RawChannel>> {
     Ok(search(path)?.0)
 }
 
 /// A file that is the library: a backup that has its channel, or that channel's own export.
-pub(super) fn read_file(path: &Path) -> Result<RawChannel> {
+fn read_file(path: &Path) -> Result<RawChannel> {
     match search(path)? {
         (Some(channel), _) => Ok(channel),
         (None, Export::Channel(channel)) => Ok(*channel),
@@ -127,20 +100,4 @@ fn search(path: &Path) -> Result<(Option<RawChannel>, Export)> {
     };
     let export = export::read(input::open(path, "Finding the library")?, |id| id == LIBRARY, keep)?;
     Ok((found, export))
-}
-
-/// Starter tables, written as a lesson gives them to `populate_tables`.
-pub(super) fn read_starters(path: &Path) -> Result<Vec<Grid>> {
-    let file = std::fs::read(path)?;
-    let tables: IndexMap<String, Vec<Map<String, Value>>> =
-        serde_json::from_str(&text::decode(&file)?)
-            .context("it must be a JSON object with a list of records for each table's name")?;
-    let grid = |records: &Vec<Map<String, Value>>| {
-        let mut grid = GridBuilder::default();
-        for (id, record) in (1..).zip(records) {
-            grid.push(id, &Record::from_object(record));
-        }
-        grid.finish()
-    };
-    Ok(tables.values().map(grid).collect())
 }

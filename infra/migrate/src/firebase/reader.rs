@@ -11,7 +11,7 @@ use datablock_model::limits::{MAX_EXPORT_DEPTH, MAX_EXPORT_VALUE_BYTES};
 use encoding_rs::{Encoding, UTF_8};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::escapes::Mended;
+use crate::app_lab::escapes::Mended;
 
 const BUFFER_BYTES: usize = 256 * 1024;
 

@@ -4,29 +4,34 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use datablock_model::limits::{MAX_DOCUMENT_BYTES, MAX_ID};
-use datablock_model::{Grid, GridBuilder, Record, json};
-use indexmap::IndexMap;
-use serde_json::value::RawValue;
+use datablock_model::{Grid, GridBuilder, json};
+use datablock_store::loading::SourceProject;
+use datablock_store::project::Origin;
 use serde_json::{Map, Value};
 
-use super::escapes::Mended;
-use super::export::{HALF_A_PAIR, RawChannel, RawTable, unescaped};
+use super::export::{RawChannel, RawTable, unescaped};
 use super::flat::FlatReader;
 use super::leaves::Leaf;
+use crate::app_lab::escapes::{HALF_A_PAIR, Mended};
+use crate::app_lab::{Library, Project, Table};
+use crate::cells::{Fields, canonical};
+use crate::loader::RecordDigests;
 use crate::report::Note;
 
-pub(crate) struct Table {
-    pub name: String,
-    pub grid: Grid,
-    /// The last id that was handed out.
-    pub last_id: u64,
-    /// Whether it stands for the library's table of its name.
-    pub(crate) is_pointer: bool,
-    /// The size of its records in the export.
-    pub bytes: u64,
-}
-
 impl RawChannel {
+    pub(super) fn into_project(mut self, library: &Library) -> Result<Project> {
+        let (keys, empty) =
+            (self.key_values()?, SourceProject::empty(self.id.parse()?, Origin::Firebase));
+        let mut project =
+            Project::new(SourceProject { as_of: self.server_time, keys, ..empty }, self.bytes);
+        project.load.anonymous = self.is_anonymous.then(RecordDigests::default);
+        while let Some(table) = self.next_table()? {
+            project.add(table, library)?;
+        }
+        project.notes.append(&mut self.notes);
+        Ok(project)
+    }
+
     /// Decodes and removes the next table, so that only one is ever whole in memory.
     pub(crate) fn next_table(&mut self) -> Result<Option<Table>> {
         loop {
@@ -40,10 +45,17 @@ impl RawChannel {
             let last_id = rows.add_all(raw.records.open(&mut self.spill)?, last_id)?;
             self.notes.extend(rows.notes.into_iter().map(|note| note.table(&name)));
 
-            let is_pointer = self.pointers.remove(&name) && rows.grid.rows() == 0;
+            let is_listed = self.pointers.remove(&name);
+            let is_pointer = is_listed && rows.grid.rows() == 0;
+            if is_listed && !is_pointer {
+                let problem =
+                    "It points to the library and has records of its own, which it keeps.";
+                self.notes.push(Note::new(problem).table(&name));
+            }
             if is_pointer || raw.counter.is_some() || rows.grid.rows() > 0 {
                 let grid = if is_pointer { Grid::default() } else { rows.grid.finish() };
-                return Ok(Some(Table { name, grid, last_id, is_pointer, bytes: raw.bytes }));
+                let pointer = is_pointer.then(|| name.clone());
+                return Ok(Some(Table { name, grid, last_id, pointer, bytes: raw.bytes }));
             }
         }
     }
@@ -57,7 +69,8 @@ impl RawChannel {
                 self.notes.push(Note::new(problem).key(&key).text(text));
             };
             let inner = Mended::inner(&text);
-            let value = serde_json::from_str(&inner.json).ok().map(canonical);
+            let value =
+                serde_json::from_str(&inner.json).ok().map(|raw| canonical(raw).into_owned());
             if had_half_a_pair || (inner.had_half_a_pair && value.is_some()) {
                 note(HALF_A_PAIR, &text);
             }
@@ -134,16 +147,14 @@ impl<'a> Rows<'a> {
         let (text, had_half_a_pair) = leaf.text()?;
         let mut note = |problem| self.notes.push(Note::new(problem).key(leaf.key).text(&text));
         let inner = Mended::inner(&text);
-        let Ok(cells) = serde_json::from_str::<IndexMap<String, &RawValue>>(&inner.json) else {
+        let Ok(fields) = serde_json::from_str::<Fields>(&inner.json) else {
             note("The record is not a JSON object, and was skipped.");
             return Ok(false);
         };
         if had_half_a_pair || inner.had_half_a_pair {
             note(HALF_A_PAIR);
         }
-        let record: Record =
-            cells.into_iter().map(|(name, cell)| (name, canonical(cell))).collect();
-        self.grid.push(id, &record);
+        fields.push_to(&mut self.grid, id);
         Ok(true)
     }
 }
@@ -151,14 +162,6 @@ impl<'a> Rows<'a> {
 fn id(key: &str) -> Option<u64> {
     let is_plain = key == "0" || !key.starts_with(['0', '+']);
     key.parse().ok().filter(|id| is_plain && *id <= MAX_ID)
-}
-
-/// JSON that is nested too deeply to parse, or has too large a number, is kept as it is written.
-fn canonical(raw: &RawValue) -> String {
-    match serde_json::from_str(raw.get()) {
-        Ok(value) => json::canonical(&value),
-        Err(_) => raw.get().replace('\n', ""),
-    }
 }
 
 fn column_names(columns: Vec<(String, Value)>) -> Vec<String> {

@@ -1,38 +1,25 @@
 //! One run: a thread that reads, and a task for each project, with only so many bytes between them.
 
 use std::cell::Cell;
-use std::num::NonZero;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::thread;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use datablock_model::limits::MAX_DATABASE_FAILURES_IN_A_ROW;
-use datablock_model::{Error, Kind};
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
-use super::export::{Export, LIBRARY, RawChannel};
-use super::input::cannot_read;
-use super::job::{Job, Outcome};
-use super::library::Library;
-use super::prepare::{Inputs, Prepared};
-use super::project::{Project, Size};
-use super::sources::{Confirmed, Sources};
-use super::summary::Summary;
-use super::{export, input};
-use crate::loader::Loaded;
-use crate::report::{Note, Report};
-
-/// How much of the export may be between being read and being written. A larger channel goes alone.
-const BYTES_A_CORE: u64 = 16 * 1024 * 1024;
-const PROJECTS_AT_ONCE: u64 = 128;
+use super::export::{self, Export, RawChannel};
+use super::library::Inputs;
+use super::sources::Sources;
+use crate::app_lab::{Confirmed, Done, Job, Room, Summary, Worker};
+use crate::input::{self, cannot_read};
+use crate::report::Report;
 
 /// Does the job for the library and each selected project. [`Summary::check`] says how it went.
 pub async fn migrate(sources: Sources, job: Job, report: &Report) -> Result<Summary> {
     let (inputs, confirmed) = (Inputs::read(&sources, &job).await?, sources.confirmed);
-    let summary = Summary { dry_run: job.loader().is_none(), ..Summary::default() };
 
     let ((sender, mut channels), switches) = (mpsc::channel(1), job.switches());
     // Not one of the runtime's threads, which it would wait for while a pipe stays open.
@@ -50,28 +37,25 @@ pub async fn migrate(sources: Sources, job: Job, report: &Report) -> Result<Summ
     // A wrong source fails before its first channel, so even its library waits for that.
     let mut next = channels.recv().await;
     if let Some(Err(cause)) = next {
-        return Ok(Summary { stopped: Some(cause), ..summary });
+        return Ok(Summary { stopped: Some(cause), ..Summary::of(&job) });
     }
 
-    let Prepared { library, datasets, outcome, notes } = Prepared::new(inputs, &job).await?;
-    let mut tally =
-        Tally { summary: Summary { datasets, ..summary }, report, database_failures: 0 };
-    tally.add(Done { channel: LIBRARY.to_owned(), outcome, notes, ..Done::default() })?;
-
-    let cores = thread::available_parallelism().map_or(1, NonZero::get);
-    let most_bytes = (cores as u64).min(PROJECTS_AT_ONCE) * BYTES_A_CORE;
-    let room = Arc::new(Semaphore::new(most_bytes as usize));
+    let (worker, mut tally) = Worker::new(inputs.prepare(&job).await?, job, confirmed, report)?;
+    // Always the same threads, since the allocator keeps a heap for each one that it has seen.
     // Without a handler, a panic on one project would end the whole run.
-    let decoders = ThreadPoolBuilder::new().num_threads(cores).panic_handler(drop).build()?;
-    let worker = Arc::new(Worker { job, library, confirmed, decoders });
+    let decoders =
+        ThreadPoolBuilder::new().num_threads(Room::cores()).panic_handler(drop).build()?;
+    let (worker, decoders, room) = (Arc::new(worker), Arc::new(decoders), Room::new());
     let mut tasks = JoinSet::new();
     while let Some(Ok(channel)) = next {
-        let bytes = channel.bytes.clamp(most_bytes / PROJECTS_AT_ONCE, most_bytes);
-        let (place, worker) =
-            (room.clone().acquire_many_owned(bytes as u32).await?, worker.clone());
+        let (place, worker, decoders) =
+            (room.take(channel.bytes).await?, worker.clone(), decoders.clone());
         tasks.spawn(async move {
-            let _place = place;
-            worker.take(channel).await
+            let (_place, mut done) = (place, Done::new(channel.id.clone(), channel.bytes));
+            if let Err(error) = work(worker, &decoders, channel, &mut done).await {
+                done.fail(error);
+            }
+            done
         });
         while let Some(done) = tasks.try_join_next() {
             tally.add(done?)?;
@@ -82,13 +66,19 @@ pub async fn migrate(sources: Sources, job: Job, report: &Report) -> Result<Summ
         tally.add(done?)?;
     }
 
-    let mut summary = tally.summary;
     reading.join().map_err(|_| anyhow!("The thread that reads the export failed"))?;
-    summary.stopped = next.and_then(Result::err);
-    summary.reported = report.entries();
-    let cost = worker.job.loader().map(|loader| loader.pacer.cost()).unwrap_or_default();
-    summary.add_cost(cost.write_units, cost.read_units);
-    Ok(summary)
+    Ok(tally.finish(&worker.job, next.and_then(Result::err)))
+}
+
+async fn work(
+    worker: Arc<Worker>,
+    decoders: &ThreadPool,
+    channel: RawChannel,
+    done: &mut Done,
+) -> Result<()> {
+    let ((sender, project), shared) = (oneshot::channel(), worker.clone());
+    decoders.spawn(move || drop(sender.send(channel.into_project(&shared.library))));
+    worker.work(project.await.context("Decoding failed")??, done).await.map(drop)
 }
 
 /// Sends each selected channel, and at the end an empty one for each that is listed and not there.
@@ -138,79 +128,4 @@ fn read(
     let absent = absent.into_iter().filter(|id| selection.includes(id));
     let _ = absent.map(empty).try_for_each(&send);
     Ok(())
-}
-
-struct Worker {
-    job: Job,
-    library: Library,
-    confirmed: Confirmed,
-    /// Always the same threads, since the allocator keeps a heap for each one that it has seen.
-    decoders: ThreadPool,
-}
-
-#[derive(Default)]
-struct Done {
-    channel: String,
-    size: Option<Size>,
-    outcome: Outcome,
-    notes: Vec<Note>,
-    database_failure: Option<Error>,
-}
-
-impl Worker {
-    async fn take(self: Arc<Self>, channel: RawChannel) -> Done {
-        let size = Some(Size { bytes: channel.bytes, ..Size::default() });
-        let mut done = Done { channel: channel.id.clone(), size, ..Done::default() };
-        if let Err(error) = self.work(channel, &mut done).await {
-            done.outcome.problems.push(Note::new(format!("{error:#}")));
-            done.database_failure = (error.downcast().ok())
-                .filter(|error: &Error| matches!(error.kind, Kind::Busy | Kind::Internal));
-        }
-        done
-    }
-
-    async fn work(self: Arc<Self>, channel: RawChannel, done: &mut Done) -> Result<()> {
-        let ((sender, project), this) = (oneshot::channel(), self.clone());
-        self.decoders.spawn(move || drop(sender.send(Project::new(channel, &this.library))));
-        let Project { mut load, reordered, size, notes } =
-            project.await.context("Decoding failed")??;
-        load.is_confirmed = self.confirmed == Confirmed::Loss;
-        (done.size, done.notes) = (Some(size), notes);
-        for copy in reordered {
-            self.library.keep_once(&copy, self.job.reordered(&copy, &mut done.outcome)).await?;
-        }
-        self.job.project(&load, &mut done.outcome).await?;
-        if size.bytes == 0 && done.outcome.loaded == Some(Loaded::Updated) {
-            done.notes.push(Note::new("The channel is no longer in the backup, and was emptied."));
-        }
-        Ok(())
-    }
-}
-
-struct Tally<'a> {
-    summary: Summary,
-    report: &'a Report,
-    database_failures: u32,
-}
-
-impl Tally<'_> {
-    fn add(&mut self, done: Done) -> Result<()> {
-        for note in done.notes.iter().chain(&done.outcome.problems) {
-            self.report.add(&done.channel, note)?;
-        }
-        if let Some(size) = done.size {
-            self.summary.add_project(size);
-        }
-        self.summary.add_outcome(&done.channel, &done.outcome);
-        let Some(error) = done.database_failure else {
-            self.database_failures = 0;
-            return Ok(());
-        };
-        self.database_failures += 1;
-        ensure!(
-            self.database_failures < MAX_DATABASE_FAILURES_IN_A_ROW,
-            "Stopped after {MAX_DATABASE_FAILURES_IN_A_ROW} projects failed in a row: {error}"
-        );
-        Ok(())
-    }
 }

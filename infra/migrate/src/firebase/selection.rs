@@ -2,27 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::str::FromStr;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use datablock_files::text;
-use datablock_model::{Channel, Digest, quoted};
+use datablock_model::{Channel, quoted};
 
 use super::export::LIBRARY;
-use super::input::cannot_read;
+use crate::app_lab::Shard;
+use crate::input::cannot_read;
 
 #[derive(Debug, Clone, Default)]
 pub struct Selection {
     /// Without a list, every channel of the backup is taken.
     pub listed: Option<BTreeSet<String>>,
     pub shard: Shard,
-}
-
-/// One of some equal parts of all channels, counted from 0 as a batch job's array index is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Shard {
-    pub index: u64,
-    pub count: u64,
 }
 
 impl Selection {
@@ -46,7 +39,7 @@ impl Selection {
     pub fn includes(&self, id: &str) -> bool {
         id != LIBRARY
             && self.listed.as_ref().is_none_or(|listed| listed.contains(id))
-            && Digest::of(id).number() % self.shard.count == self.shard.index
+            && self.shard.includes(id)
     }
 
     /// Whether it is on the list, in whichever shard.
@@ -59,24 +52,5 @@ impl Selection {
         let only =
             self.listed.as_ref().filter(|listed| listed.len() == 1).and_then(BTreeSet::first);
         only.context("it is one channel's export, so say whose with --channel ID")
-    }
-}
-
-impl Default for Shard {
-    fn default() -> Self {
-        Self { index: 0, count: 1 }
-    }
-}
-
-impl FromStr for Shard {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let parse = || {
-            let (index, count) = text.split_once('/')?;
-            Some(Self { index: index.parse().ok()?, count: count.parse().ok()? })
-        };
-        let shard = parse().filter(|shard| shard.index < shard.count);
-        shard.ok_or_else(|| anyhow!("a shard is I/N, with I from 0 to N-1, such as 0/8"))
     }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::selection::Selection;
+use crate::app_lab::Confirmed;
 
 #[derive(Debug, Clone, Default)]
 pub struct Sources {
@@ -12,15 +13,4 @@ pub struct Sources {
     pub starters: Option<PathBuf>,
     pub selection: Selection,
     pub confirmed: Confirmed,
-}
-
-/// What the operator has said of the listed projects. Each includes the one before.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Confirmed {
-    #[default]
-    Nothing,
-    /// The source may know none of them.
-    Empty,
-    /// The source is right about them, whatever they lose by it.
-    Loss,
 }

@@ -8,6 +8,7 @@ use datablock_downloads::Rewriter;
 use datablock_model::Channel;
 use datablock_model::time::rfc3339;
 use datablock_store::Store;
+use datablock_store::loading::LastLoad;
 use datablock_store::project::{Origin, Party, Rules};
 
 use super::database::Database;
@@ -86,9 +87,13 @@ impl Migration {
             self.store().project(&self.channel),
             self.store().projects().state(self.channel.digest()).await?,
         );
-        match state.as_ref().and_then(|state| state.origin) {
+        // A copy has its original's origin, and not its ledger.
+        let was_loaded = LastLoad::read(self.store(), project.id).await?.is_some();
+        match state.as_ref().and_then(|state| state.origin).filter(|_| was_loaded) {
             Some(Origin::Firestore) => {}
-            Some(_) => bail!("This project came from a Realtime Database. Give another channel."),
+            Some(_) => {
+                bail!("This project came from a Realtime Database or MySQL. Give another channel.")
+            }
             None if self.is_dry_run => {
                 ensure!(
                     state.is_none() || !project.has_data().await?,

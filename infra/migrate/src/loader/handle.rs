@@ -1,8 +1,9 @@
 //! The loader, and loading one project.
 
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
-use datablock_model::{Error, Kind, Result};
+use datablock_model::{Digest, Error, Kind, Result};
 use datablock_store::Store;
 use datablock_store::loading::{Pacer, StoredProject};
 
@@ -14,6 +15,10 @@ use super::plan::{Plan, Refusal, Then};
 #[derive(Clone)]
 pub struct Loader {
     pub pacer: Pacer,
+    /// If so, a dataset that is as it once was has gone back, and is not from an older backup.
+    pub(crate) has_live_source: bool,
+    /// The digests of datasets and manifests that are no author's work, and give way to a source's.
+    pub samples: Arc<[Digest]>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,7 +32,11 @@ pub enum Loaded {
 
 impl Loader {
     pub fn new(store: &Store, units_a_second: Option<NonZeroU32>) -> Self {
-        Self { pacer: Pacer::new(store, units_a_second) }
+        Self {
+            pacer: Pacer::new(store, units_a_second),
+            has_live_source: false,
+            samples: Arc::default(),
+        }
     }
 
     pub fn store(&self) -> &Store {

@@ -32,12 +32,17 @@ impl Editions {
         Ok(store.ledger().get(key).await?.unwrap_or_default())
     }
 
-    fn compare(&self, here: Option<Digest>, source: Digest) -> Freshness {
+    fn compare(&self, here: Option<Digest>, source: Digest, loader: &Loader) -> Freshness {
         let Some(here) = here else { return Freshness::Behind };
         let age = |digest| self.digests.iter().position(|edition| *edition == digest);
         match (age(here), age(source)) {
             _ if here == source => Freshness::Same,
-            (Some(here), source) if source.is_none_or(|source| source > here) => Freshness::Behind,
+            (None, _) if loader.samples.contains(&here) => Freshness::Behind,
+            (Some(here), source)
+                if loader.has_live_source || source.is_none_or(|source| source > here) =>
+            {
+                Freshness::Behind
+            }
             _ => Freshness::Ahead,
         }
     }
@@ -62,7 +67,7 @@ impl Loader {
     ) -> Result<Freshness> {
         let content = grid.digest();
         let bring = |store: Store| async move {
-            let (editions, stood) = compare_dataset(&store, name, content).await?;
+            let (editions, stood) = self.compare_dataset(&store, name, content).await?;
             if stood == Freshness::Behind {
                 editions.add(&store, LedgerKey::of_dataset(name), content.into()).await?;
                 let how = Publication { as_of, ..Publication::default() };
@@ -82,7 +87,7 @@ impl Loader {
     pub(crate) async fn verify_dataset(&self, name: &str, grid: &Grid) -> Result<Freshness> {
         let content = grid.digest();
         let verify = |store: Store| async move {
-            let stood = compare_dataset(&store, name, content).await?.1;
+            let stood = self.compare_dataset(&store, name, content).await?.1;
             let is_damaged = stood == Freshness::Same
                 && store.snapshots().read_content(content).await?.digest() != content;
             Ok(if is_damaged { Freshness::Behind } else { stood })
@@ -111,7 +116,7 @@ impl Loader {
     pub(crate) async fn bring_manifest(&self, manifest: &Value) -> Result<Freshness> {
         let edition = Digest::of(json::canonical(manifest));
         let bring = |store: Store| async move {
-            let (editions, stood) = compare_manifest(&store, edition).await?;
+            let (editions, stood) = self.compare_manifest(&store, edition).await?;
             if stood == Freshness::Behind {
                 editions.add(&store, LedgerKey::of_manifest(), edition).await?;
                 Library::of(&store).manifest().set(manifest).await.map_err(Error::unapplied)?;
@@ -125,32 +130,39 @@ impl Loader {
     pub(crate) async fn verify_manifest(&self, manifest: &Value) -> Result<Freshness> {
         let edition = Digest::of(json::canonical(manifest));
         self.pacer
-            .paced(0, |store| async move { Ok(compare_manifest(&store, edition).await?.1) })
+            .paced(0, |store| async move { Ok(self.compare_manifest(&store, edition).await?.1) })
             .await
     }
-}
 
-async fn compare_dataset(
-    store: &Store,
-    name: &str,
-    source: ContentDigest,
-) -> Result<(Editions, Freshness)> {
-    // In this order, since another shard may be listing an edition and then publishing it.
-    let dataset = store.datasets().get(name).await?;
-    let editions = Editions::read(store, LedgerKey::of_dataset(name)).await?;
-    let stood = match editions
-        .compare(dataset.as_ref().map(|dataset| dataset.content.into()), source.into())
-    {
-        Freshness::Behind if dataset.is_some_and(|dataset| dataset.retired) => Freshness::Ahead,
-        stood => stood,
-    };
-    Ok((editions, stood))
-}
+    async fn compare_dataset(
+        &self,
+        store: &Store,
+        name: &str,
+        source: ContentDigest,
+    ) -> Result<(Editions, Freshness)> {
+        // In this order, since another shard may be listing an edition and then publishing it.
+        let dataset = store.datasets().get(name).await?;
+        let editions = Editions::read(store, LedgerKey::of_dataset(name)).await?;
+        let stood = match editions.compare(
+            dataset.as_ref().map(|dataset| dataset.content.into()),
+            source.into(),
+            self,
+        ) {
+            Freshness::Behind if dataset.is_some_and(|dataset| dataset.retired) => Freshness::Ahead,
+            stood => stood,
+        };
+        Ok((editions, stood))
+    }
 
-async fn compare_manifest(store: &Store, source: Digest) -> Result<(Editions, Freshness)> {
-    let text = Library::of(store).manifest().text().await?;
-    let editions = Editions::read(store, LedgerKey::of_manifest()).await?;
-    let here = Some(Digest::of(&text)).filter(|here| *here == source || text != EMPTY_MANIFEST);
-    let stood = editions.compare(here, source);
-    Ok((editions, stood))
+    async fn compare_manifest(
+        &self,
+        store: &Store,
+        source: Digest,
+    ) -> Result<(Editions, Freshness)> {
+        let text = Library::of(store).manifest().text().await?;
+        let editions = Editions::read(store, LedgerKey::of_manifest()).await?;
+        let here = Some(Digest::of(&text)).filter(|here| *here == source || text != EMPTY_MANIFEST);
+        let stood = editions.compare(here, source, self);
+        Ok((editions, stood))
+    }
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use datablock_model::limits::MAX_TABLES_AT_ONCE;
 use datablock_model::{NameDigest, Result};
-use datablock_store::loading::{KeyChange, ProjectLoad, SourceTable, StoredProject};
-use datablock_store::project::{Backend, Status};
+use datablock_store::loading::{KeyChange, LastLoad, ProjectLoad, SourceTable, StoredProject};
+use datablock_store::project::{Backend, Origin, Status};
 
 use super::load::Load;
 use super::loss::Loss;
@@ -18,7 +18,7 @@ const KEY_BYTES_AT_ONCE: usize = 3 * 1024 * 1024;
 /// What becomes of a project once it is loaded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Then {
-    /// It stays on the backend that it is on, which for a new one is Firebase.
+    /// It stays on the backend that it is on, which for a new one is its source.
     Stay,
     Switch,
 }
@@ -30,6 +30,11 @@ pub enum Refusal {
     Erased,
     #[error("The project holds data that was written here, which a migration never writes over.")]
     WrittenHere,
+    #[error(
+        "The project holds data that was written here, and its source has changed since it was switched. \
+         Those changes are not here."
+    )]
+    Diverged,
     #[error("The project has been switched, and this data differs. Only --switch replaces it now.")]
     Switched,
     #[error(
@@ -69,7 +74,10 @@ impl<'a> Plan<'a> {
             return Err(Refusal::Erased);
         }
         if stored.was_written_here() {
-            return Err(Refusal::WrittenHere);
+            let has_changed = |last: &LastLoad| last.switched && !last.is_of(&load.source);
+            let is_live = load.source.origin == Origin::Mysql;
+            let has_diverged = is_live && stored.last_load.as_ref().is_some_and(has_changed);
+            return Err(if has_diverged { Refusal::Diverged } else { Refusal::WrittenHere });
         }
         let is_in_use = stored.state.as_ref().is_some_and(|it| it.backend == Backend::Datablock);
         let was_switched = stored.last_load.as_ref().is_some_and(|last| last.switched);

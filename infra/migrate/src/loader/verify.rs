@@ -65,7 +65,7 @@ async fn compare(store: Store, load: &SourceProject) -> Result<Vec<Difference>> 
 
 async fn compare_table(table: &TableView, source: &SourceTable) -> Result<Option<String>> {
     let (follows, should_follow) =
-        (table.follows_dataset(), matches!(source.contents, Contents::Following));
+        (table.follows_dataset(), matches!(source.contents, Contents::Following(_)));
     if follows || should_follow {
         let problem =
             "The table follows the library either here or in the source, but not in both.";

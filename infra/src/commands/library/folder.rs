@@ -18,6 +18,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::upstream;
+
 const MANIFEST: &str = "manifest.json";
 /// When the manifest was last edited. It is apart, since the manifest is served as it is.
 const MANIFEST_AS_OF: &str = "manifest.as_of";
@@ -115,8 +117,12 @@ pub(super) async fn export(store: &Store, dir: &Path) -> Result<usize> {
 
 /// Reads and checks everything, so that a bad file stops a seed before its first write.
 pub(super) fn read(dir: &Path, limits: Limits) -> Result<Folder> {
-    let entries: Vec<Entry> = read_json(&dir.join(INDEX))?;
-    let manifest = Manifest::new(read_json(&dir.join(MANIFEST))?).context(MANIFEST)?;
+    let manifest = || Manifest::new(read_json(&dir.join(MANIFEST))?).context(MANIFEST);
+    if dir.is_dir() && !dir.join(INDEX).exists() {
+        let datasets = read_upstream(dir, limits)?;
+        return Ok(Folder { manifest: manifest()?, manifest_as_of: None, datasets });
+    }
+    let (entries, manifest): (Vec<Entry>, _) = (read_json(&dir.join(INDEX))?, manifest()?);
     let (mut names, mut datasets) = (HashSet::new(), Vec::new());
     for entry in entries {
         let name = entry.name.clone();
@@ -131,6 +137,22 @@ pub(super) fn read(dir: &Path, limits: Limits) -> Result<Folder> {
     let as_of = as_of.as_deref().map(str::trim).filter(|text| !text.is_empty());
     let manifest_as_of = as_of.map(read_time).transpose().context(MANIFEST_AS_OF)?;
     Ok(Folder { manifest, manifest_as_of, datasets })
+}
+
+fn read_upstream(dir: &Path, limits: Limits) -> Result<Vec<Filed>> {
+    let (mut names, mut datasets) = (HashSet::new(), Vec::new());
+    for (name, path, csv) in upstream::datasets(dir)? {
+        limits::check_table_name(&name)?;
+        ensure!(names.insert(name.clone()), "Two files hold the dataset {name:?}.");
+        let grid = Some(rows_of(&path, &csv, limits)?);
+        datasets.push(Filed { name, grid, as_of: None, retired: false, source: None });
+    }
+    ensure!(
+        !datasets.is_empty(),
+        "{} has neither {INDEX}, nor datasets as Code.org keeps them.",
+        dir.display()
+    );
+    Ok(datasets)
 }
 
 impl Entry {
@@ -159,8 +181,11 @@ fn render(grid: &Grid, limits: Limits) -> Result<(&'static str, Vec<u8>)> {
 }
 
 fn read_rows(path: &Path, limits: Limits) -> Result<Grid> {
-    let read = || parse_rows(&fs::read(path)?, limits);
-    let (grid, warnings) = read().with_context(|| path.display().to_string())?;
+    rows_of(path, &upstream::read(path)?, limits)
+}
+
+fn rows_of(path: &Path, file: &[u8], limits: Limits) -> Result<Grid> {
+    let (grid, warnings) = parse_rows(file, limits).with_context(|| path.display().to_string())?;
     for warning in &warnings {
         eprintln!("warning: {}: {warning}", path.display());
     }
@@ -232,7 +257,7 @@ fn is_plain(file: &str) -> bool {
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let cannot_read = || format!("Cannot read {}", path.display());
-    let file = fs::read(path).with_context(cannot_read)?;
+    let file = upstream::read(path)?;
     serde_json::from_str(&decode(&file).with_context(cannot_read)?).with_context(cannot_read)
 }
 

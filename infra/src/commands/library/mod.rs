@@ -8,6 +8,7 @@ mod publish;
 mod review;
 mod seed;
 mod text;
+mod upstream;
 
 use std::path::PathBuf;
 

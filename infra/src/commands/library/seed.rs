@@ -15,7 +15,7 @@ use super::folder::{Filed, Folder};
 use super::{folder, text};
 use crate::commands::target::Purpose;
 
-/// Makes the library match a folder that `library export` wrote. It removes nothing.
+/// Makes the library match a folder that `library export` wrote, or Code.org's own. It removes nothing.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  datablock library seed library/ --table datablock-production --dry-run"

@@ -1,8 +1,10 @@
 //! `datablock migrate`: a file for each source.
 
+mod app_lab;
 mod files;
 mod firebase;
 mod firestore;
+mod mysql;
 mod options;
 mod secrets;
 mod status;
@@ -12,6 +14,7 @@ use anyhow::Result;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Migrate {
+    Mysql(mysql::Mysql),
     Firebase(firebase::Firebase),
     Firestore(firestore::Firestore),
     Users(users::Users),
@@ -23,6 +26,7 @@ pub(super) enum Migrate {
 impl Migrate {
     pub(super) async fn run(self) -> Result<()> {
         match self {
+            Self::Mysql(mysql) => mysql.run().await,
             Self::Firebase(firebase) => firebase.run().await,
             Self::Firestore(firestore) => firestore.run().await,
             Self::Users(users) => users.run().await,

@@ -2,21 +2,25 @@
 
 use std::io::{self, BufWriter, ErrorKind, Write};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use datablock_files::csv;
-use datablock_model::{Channel, Deadline, Grid, ID, json};
-use datablock_store::project::{Project, Status};
-use indexmap::IndexMap;
+use datablock_migrate::{mysql, project_file};
+use datablock_model::{Deadline, Grid};
+use datablock_store::project::{Party, Project, Rules};
 
-use super::find::{find, not_found};
+use super::find::find_unerased;
 use crate::commands::report::Output;
 use crate::commands::target::{Purpose, Target};
 
-/// Prints all of a project's tables and keys as JSON.
+const EXAMPLES: &str = "\
+Examples:
+  datablock project export demo > demo.json
+  datablock project export demo --csv Pets > pets.csv
+  datablock project export demo --mysql 1234 | mysql dashboard";
+
+/// Prints all of a project as JSON, which `project import` takes.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  datablock project export demo > demo.json\n  datablock project export demo --csv Pets > pets.csv"
-)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Export {
     /// The channel id, or its digest as the logs give it.
     #[arg(allow_hyphen_values = true)]
@@ -24,6 +28,12 @@ pub(crate) struct Export {
     /// Print only this table, as CSV.
     #[arg(long, value_name = "TABLE", conflicts_with = "json")]
     csv: Option<String>,
+    /// Print SQL that replaces the rows of this project_id in App Lab's MySQL tables.
+    #[arg(long, value_name = "NUMBER", conflicts_with_all = ["json", "csv"])]
+    mysql: Option<i32>,
+    /// Print that even though it has rules, which MySQL would not enforce.
+    #[arg(long, requires = "mysql")]
+    drop_rules: bool,
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
@@ -32,21 +42,33 @@ pub(crate) struct Export {
 
 impl Export {
     pub(super) async fn run(self) -> Result<()> {
-        let store = self.target.open(Purpose::Read).await?;
-        let state = find(&store, &self.id).await?.with_context(|| not_found(&self.id))?;
-        ensure!(state.status != Status::Erased, "The project {} was erased.", state.channel);
-        let (project, out) =
-            (store.project_as_operator(state.channel.digest()), &mut BufWriter::new(io::stdout()));
-        let written = match &self.csv {
-            Some(table) => write_csv(out, &project, table).await,
-            None => write_json(out, &project, &state.channel).await,
-        };
         // A reader that has had enough, such as `head`, is no error.
         let has_left = |it: &io::Error| it.kind() == ErrorKind::BrokenPipe;
-        match written.and_then(|()| Ok(out.flush()?)) {
+        match self.write(&mut BufWriter::new(io::stdout())).await {
             Err(error) if error.downcast_ref().is_some_and(has_left) => Ok(()),
             written => written,
         }
+    }
+
+    async fn write(&self, out: &mut impl Write) -> Result<()> {
+        let store = self.target.open(Purpose::Read).await?;
+        let state = find_unerased(&store, &self.id).await?;
+        let project = store.project_as_operator(state.channel.digest());
+        match (&self.csv, self.mysql) {
+            (Some(table), _) => write_csv(out, &project, table).await?,
+            (None, Some(number)) => {
+                // What is here of a project that was not switched is older than what it would replace.
+                state.check_here()?;
+                ensure!(
+                    self.drop_rules || *state.rules() == Rules::all(Party::Anyone),
+                    "The project has rules, and MySQL would let in anyone who knows its channel id. \
+                     If that is right, give --drop-rules."
+                );
+                mysql::dump(out, &project.original().await?, number).await?
+            }
+            (None, None) => project_file::write(out, &project.original().await?).await?,
+        }
+        Ok(out.flush()?)
     }
 }
 
@@ -58,37 +80,4 @@ async fn write_csv(out: &mut impl Write, project: &Project, name: &str) -> Resul
         out.write_all(&csv::write_records(&batch, table.limits, Deadline::NONE)?)?;
     }
     Ok(())
-}
-
-async fn write_json(out: &mut impl Write, project: &Project, channel: &Channel) -> Result<()> {
-    write!(out, r#"{{"channel":{},"tables":{{"#, json::string(channel.as_str()))?;
-    // The records alone would lose the columns' order, and those that are empty.
-    let mut columns = IndexMap::<String, Vec<String>>::new();
-    for name in project.tables().names().await? {
-        let Some(table) = project.table(&name).find().await? else { continue };
-        write!(out, "{}{}:[", comma_unless(columns.is_empty()), json::string(&name))?;
-        let (mut batches, mut is_first) = (table.batches().await?, true);
-        columns
-            .insert(name, [ID].into_iter().chain(batches.columns()).map(str::to_owned).collect());
-        while let Some(batch) = batches.next().await? {
-            for (id, record) in batch.records() {
-                write!(
-                    out,
-                    "{}{}",
-                    comma_unless(std::mem::take(&mut is_first)),
-                    record.to_json(id)
-                )?;
-            }
-        }
-        write!(out, "]")?;
-    }
-    write!(out, r#"}},"columns":{},"key_values":{{"#, serde_json::to_string(&columns)?)?;
-    for (at, (key, value)) in project.keys().all().await?.into_iter().enumerate() {
-        write!(out, "{}{}:{value}", comma_unless(at == 0), json::string(&key))?;
-    }
-    Ok(writeln!(out, "}}}}")?)
-}
-
-fn comma_unless(is_first: bool) -> &'static str {
-    if is_first { "" } else { "," }
 }

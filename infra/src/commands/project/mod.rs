@@ -1,23 +1,28 @@
+mod copy;
 mod export;
 mod find;
 mod limits;
+mod list;
 mod show;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use datablock_migrate::firestore::remove_mirror;
-use datablock_store::project::Status;
+use datablock_store::project::{Backend, Status};
 use serde_json::json;
 
 pub(super) use self::find::register_if_new;
-use self::find::{find, not_found};
+use self::find::{find, find_unerased, not_found};
 use super::report::Output;
 use super::target::{Purpose, Target};
 
 #[derive(clap::Subcommand)]
 pub(super) enum ProjectCommand {
+    List(list::List),
     #[command(flatten)]
     Action(Action),
     Export(export::Export),
+    Import(copy::ImportProject),
+    Copy(copy::CopyProject),
     Limits(limits::SetLimits),
 }
 
@@ -35,9 +40,18 @@ pub(super) enum Action {
     /// Ends a suspension.
     #[command(after_help = "Example:\n  datablock project resume demo")]
     Resume(Which),
+    /// Leaves a suspended project to MySQL, once `project export --mysql` has been loaded there.
+    #[command(after_help = "Example:\n  datablock project switch-back demo")]
+    SwitchBack(Which),
     /// Erases a project and its undo points, for good.
     #[command(after_help = "Example:\n  datablock project erase demo")]
-    Erase(Which),
+    Erase {
+        #[command(flatten)]
+        which: Which,
+        /// The channel may be unknown here. It is marked even so, and no migration will bring it.
+        #[arg(long)]
+        unmigrated: bool,
+    },
 }
 
 #[derive(clap::Args)]
@@ -56,6 +70,9 @@ impl ProjectCommand {
         match self {
             Self::Action(action) => action.run().await,
             Self::Export(export) => export.run().await,
+            Self::List(list) => list.run().await,
+            Self::Import(import) => import.run().await,
+            Self::Copy(copy) => copy.run().await,
             Self::Limits(limits) => limits.run().await,
         }
     }
@@ -63,37 +80,53 @@ impl ProjectCommand {
 
 impl Action {
     async fn run(self) -> Result<()> {
-        let (Self::Show(which) | Self::Suspend(which) | Self::Resume(which) | Self::Erase(which)) =
-            &self;
+        let (Self::Show(which)
+        | Self::Suspend(which)
+        | Self::Resume(which)
+        | Self::SwitchBack(which)
+        | Self::Erase { which, .. }) = &self;
         let reads = matches!(self, Self::Show(_));
         let store = which.target.open(if reads { Purpose::Read } else { Purpose::Change }).await?;
-        let state = find(&store, &which.id).await?.with_context(|| not_found(&which.id))?;
-        let (channel, id) = (&state.channel, state.channel.digest());
-        ensure!(
-            state.status != Status::Erased || matches!(self, Self::Show(_) | Self::Erase(_)),
-            "The project {channel} was erased."
-        );
-        let (status, news) = match self {
+        let (channel, status, news) = match self {
             Self::Show(_) => {
+                let state = find(&store, &which.id).await?.with_context(|| not_found(&which.id))?;
                 let summary = show::Summary::of(&store, &state).await?;
                 return which.output.report(&summary, &summary);
             }
-
             Self::Suspend(_) => {
-                store.projects().set_suspended(id, true).await?;
-                (Status::Suspended, "is suspended.")
+                let channel = find_unerased(&store, &which.id).await?.channel;
+                store.projects().set_suspended(channel.digest(), true).await?;
+                (channel, Status::Suspended, "is suspended.")
             }
             Self::Resume(_) => {
-                store.projects().set_suspended(id, false).await?;
-                (Status::Live, "is live.")
+                let channel = find_unerased(&store, &which.id).await?.channel;
+                store.projects().set_suspended(channel.digest(), false).await?;
+                (channel, Status::Live, "is live.")
             }
-            Self::Erase(_) => {
-                store.projects().erase(channel).await?;
-                remove_mirror(which.target.folder()?, channel)?;
-                (Status::Erased, "is erased. The next sweep deletes its data.")
+            Self::SwitchBack(_) => {
+                let state = find_unerased(&store, &which.id).await?;
+                ensure!(
+                    store.projects().switch_back(state.channel.digest()).await?
+                        || state.backend == Backend::Mysql,
+                    "MySQL may lack its last writes. Suspend it, and load `project export --mysql` there first."
+                );
+                (state.channel, Status::Live, "is on MySQL.")
+            }
+            Self::Erase { unmigrated, .. } => {
+                let channel = match find(&store, &which.id).await? {
+                    Some(state) => state.channel,
+                    None if unmigrated => which.id.parse()?,
+                    None => bail!(
+                        "{} If it is yet to be migrated, give --unmigrated.",
+                        not_found(&which.id)
+                    ),
+                };
+                store.projects().erase(&channel).await?;
+                remove_mirror(which.target.folder()?, &channel)?;
+                (channel, Status::Erased, "is erased. The next sweep deletes its data.")
             }
         };
-        let report = json!({"channel": channel, "digest": id, "status": status});
+        let report = json!({"channel": channel, "digest": channel.digest(), "status": status});
         which.output.report(&report, format_args!("The project {channel} {news}"))
     }
 }

@@ -162,7 +162,7 @@ impl Audit<'_> {
             }
         }
         let dataset = match head.is_following() {
-            true => self.0.db.get(key::dataset(head.name_digest)).await?,
+            true => self.0.db.get(key::dataset(head.dataset())).await?,
             false => None,
         };
         let table = TableView::of(self.0, project, head.clone(), dataset).await?;

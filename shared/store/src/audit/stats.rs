@@ -98,7 +98,7 @@ impl Stats {
         match head.base {
             Base::Following { .. } => {
                 self.following_tables += 1;
-                *shares.followers.entry(head.name_digest).or_default() += 1;
+                *shares.followers.entry(head.dataset()).or_default() += 1;
             }
             Base::Pinned(content) => {
                 self.pinned_tables += 1;

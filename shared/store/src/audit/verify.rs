@@ -56,7 +56,7 @@ impl Census {
             ("counter" | "pending" | "queue" | "receipt", _) => {}
             ("connection" | "cancelled" | "watcher" | "progress", _) => {}
             ("block" | "manifest" | "migrated" | "rollout" | "limits", _) => {}
-            ("account" | "job", _) => {}
+            ("account" | "job" | "source", _) => {}
             _ => return Err(Error::damaged("this release knows no such kind of item")),
         }
         item.parse::<AnyItem>().map(drop)

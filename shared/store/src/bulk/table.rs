@@ -1,6 +1,6 @@
 //! Creating, clearing and deleting one table.
 
-use datablock_model::{Kind, Result, limits, quoted};
+use datablock_model::{Kind, Result, limits, quoted, unpadded};
 
 use crate::commit::{ProjectCommit, UndoPointId, back_off_with_lease};
 use crate::datasets::dataset_not_found;
@@ -31,10 +31,15 @@ impl Table<'_> {
         let (store, name) = (&self.project.store, self.name);
         let (mut attempts, mut seemed_missing) = (store.db.attempts(), false);
         loop {
-            let (state, lookup) = self.look_up().await?;
+            let (state, mut lookup) = self.look_up().await?;
             if lookup.head.is_some() {
                 let message = format!("There is already a table called {}.", quoted(name));
                 return Err(Kind::DuplicateTableName.because(message));
+            }
+            let mut dataset = name;
+            if lookup.dataset.is_none() && state.ignores_padding() {
+                dataset = unpadded(name);
+                lookup.dataset = store.datasets().get(dataset).await?;
             }
             if lookup.dataset.as_ref().is_none_or(|dataset| dataset.retired) {
                 // A batch reads each item at its own moment, so the table and the dataset may never
@@ -44,7 +49,7 @@ impl Table<'_> {
                 }
                 continue;
             }
-            let base = Base::Following { since: store.now() };
+            let base = Base::following(name, dataset, store.now());
             let table = NewTable::new(name, store.new_generation(), base, Vec::new())?;
             let commit = ProjectCommit::new("add_shared_table").replace(&lookup, Some(table));
             if commit.apply(store, &state).await?.is_some() {
@@ -76,7 +81,7 @@ impl Table<'_> {
                 .as_ref()
                 .filter(|it| !it.retired)
                 .ok_or_else(|| dataset_not_found(self.name))?;
-            let base = Base::Following { since: store.now() };
+            let base = Base::following(&lookup.name, &lookup.name, store.now());
             let table = NewTable::new(&lookup.name, store.new_generation(), base, Vec::new())?;
             let commit = ProjectCommit::new("follow_dataset").replace(&lookup, Some(table));
             if let Some(committed) = commit.apply(store, &state).await? {

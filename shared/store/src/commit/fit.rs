@@ -60,7 +60,7 @@ impl ProjectCommit {
 
 async fn open(store: &Store, state: &ProjectState, head: &Head) -> Result<TableView> {
     let dataset = match head.is_following() {
-        true => store.db.get(key::dataset(head.name_digest)).await?,
+        true => store.db.get(key::dataset(head.dataset())).await?,
         false => None,
     };
     TableView::of(store, state.channel.digest(), head.clone(), dataset).await

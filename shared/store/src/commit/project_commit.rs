@@ -21,6 +21,8 @@ pub(crate) struct ProjectCommit {
     /// The one table that it is about, for its undo point.
     pub table_name: Option<String>,
     pub tables: Vec<HeadChange>,
+    /// Those of the tables that it may be making.
+    pub(crate) names: Vec<String>,
     pub keys: Option<KeySet>,
     /// Deletes the retention that has owned the new generations until now.
     pub release: Option<Write>,
@@ -66,6 +68,7 @@ impl ProjectCommit {
             after,
         });
         self.metadata.extend(metadata.flatten());
+        self.names.push(lookup.name.clone());
         self
     }
 
@@ -133,10 +136,19 @@ impl ProjectCommit {
         store: &Store,
         state: &ProjectState,
     ) -> Result<(Vec<Write>, Committed)> {
+        let update = self.project_update(state, &self.next_state(state.clone(), store.now()));
+        self.into_writes_with(store, state, update)
+    }
+
+    /// The same, with the caller's own write of the Project item, made from [`Self::next_state`].
+    pub(crate) fn into_writes_with(
+        self,
+        store: &Store,
+        state: &ProjectState,
+        of_project: Write,
+    ) -> Result<(Vec<Write>, Committed)> {
         let (project, undo_point) = (state.channel.digest(), self.undo_point(state, store.now()));
-        let undo_points = undo_point.as_ref().map_or(state.undo_points, |point| point.number);
-        let mut writes =
-            vec![project_update(state, self.keys, self.table_count(state), undo_points)];
+        let mut writes = vec![of_project];
         for table in &self.tables {
             writes.push(table.write(project)?);
         }
@@ -145,6 +157,18 @@ impl ProjectCommit {
         writes.extend(retention.as_ref().map(|retention| retention.put(project)).transpose()?);
         writes.extend(self.metadata.into_iter().map(Write::put).chain(self.writes));
         Ok((writes, Committed { undo_point: retention.map(|retention| UndoPointId(retention.id)) }))
+    }
+
+    /// The project as the commit leaves it, but for its keys.
+    pub(crate) fn next_state(&self, state: ProjectState, now: Millis) -> ProjectState {
+        ProjectState {
+            version: state.version + 1,
+            table_count: self.table_count(&state),
+            undo_points: state.undo_points + u64::from(self.is_undoable()),
+            paddings: state.paddings_with(&self.names),
+            committed_at: now,
+            ..state
+        }
     }
 
     /// Refuses a commit that would give the project too many tables.
@@ -163,6 +187,29 @@ impl ProjectCommit {
         let absent = new_tables
             .map(|table| table.guard(Write::check(key::head(project, table.name_digest))));
         absent.chain([Write::check(state.key()).only_if_equal("version", state.version)]).collect()
+    }
+
+    fn project_update(&self, state: &ProjectState, next: &ProjectState) -> Write {
+        let fields = "SET #version = :version, #table_count = :table_count, \
+            #undo_points = :undo_points, #paddings = :paddings, #committed_at = :committed_at";
+        let update = match self.keys {
+            None => state.update(fields),
+            Some(keys) => state
+                .update(format!(
+                    "{fields}, #key_generation = :key_generation, #key_count = :key_count"
+                ))
+                .with(":key_generation", keys.generation)
+                .with(":key_count", keys.count)
+                .only_if_equal("key_count", state.key_count)
+                .may_recur(),
+        };
+        update
+            .with(":version", next.version)
+            .with(":table_count", next.table_count)
+            .with(":undo_points", next.undo_points)
+            .with(":paddings", &next.paddings)
+            .with(":committed_at", next.committed_at)
+            .only_if_equal("version", state.version)
     }
 
     fn is_undoable(&self) -> bool {
@@ -212,28 +259,4 @@ impl HeadChange {
             None => Write::delete(key::head(project, self.name_digest)),
         }))
     }
-}
-
-fn project_update(
-    state: &ProjectState,
-    keys: Option<KeySet>,
-    table_count: u64,
-    undo_points: u64,
-) -> Write {
-    let counts =
-        "SET #version = :version, #table_count = :table_count, #undo_points = :undo_points";
-    let update = match keys {
-        None => state.update(counts),
-        Some(keys) => state
-            .update(format!("{counts}, #key_generation = :key_generation, #key_count = :key_count"))
-            .with(":key_generation", keys.generation)
-            .with(":key_count", keys.count)
-            .only_if_equal("key_count", state.key_count)
-            .may_recur(),
-    };
-    update
-        .with(":version", state.version + 1)
-        .with(":table_count", table_count)
-        .with(":undo_points", undo_points)
-        .only_if_equal("version", state.version)
 }

@@ -18,7 +18,6 @@ pub(crate) struct KeyEdit<'a> {
     state: &'a ProjectState,
     read: Arc<BTreeMap<String, KeyValue>>,
     values: BTreeMap<String, String>,
-    /// Those that answer to another spelling too.
     migrated: BTreeSet<String>,
     count: u64,
     /// Each key that an answer may rest on, and whether it was written.
@@ -99,7 +98,8 @@ impl<'a> KeyEdit<'a> {
             });
         }
         let recount = state
-            .update("SET #key_count = :count, #queue_until = :until")
+            .update("SET #key_count = :count, #queue_until = :until, #recounted_at = :now")
+            .with(":now", store.now())
             .with(":count", self.count)
             .with(":until", queue_until.unwrap_or(state.queue_until))
             .only_if_equal("key_generation", state.key_generation)
@@ -109,11 +109,12 @@ impl<'a> KeyEdit<'a> {
     }
 
     fn stored_name(&self, key: &str) -> String {
-        let stored = spellings(self.state, key).find(|name| match name == key {
-            true => self.values.contains_key(name),
-            false => self.migrated.contains(name),
-        });
-        stored.unwrap_or_else(|| key.to_owned())
+        let answers = |name: &String| {
+            name == key || self.state.has_other_spellings(!self.migrated.contains(name))
+        };
+        let stored =
+            spellings(self.state, key).find(|it| self.values.contains_key(it) && answers(it));
+        stored.unwrap_or_else(|| self.state.new_key(key).to_owned())
     }
 }
 

@@ -84,7 +84,7 @@ impl Keys<'_> {
         let is_done = match (&stored, &new) {
             (None, None) => true,
             _ if self.must_queue(&state) => false,
-            (None, Some(json)) => alone.add(&state, key, json).await?,
+            (None, Some(json)) => alone.add(&state, state.new_key(key), json).await?,
             (Some(old), None) => alone.remove(&state, &old.key, over).await?,
             (Some(old), Some(json)) => alone.overwrite(&state, &old.key, json, over).await?,
         };
@@ -112,7 +112,7 @@ impl Keys<'_> {
             if stored.is_none() {
                 stored =
                     self.0.store.db.get(key::key_value(state.key_generation, &spelling)).await?;
-                stored = stored.filter(|pair: &KeyValue| !pair.made_here);
+                stored = stored.filter(|pair: &KeyValue| state.has_other_spellings(pair.made_here));
             }
         }
         Ok((state, stored))
@@ -136,7 +136,7 @@ impl Keys<'_> {
         let set = |rest| {
             Write::update(
                 item_key.clone(),
-                format!("SET #json = :json, #write_id = :write_id{rest}"),
+                format!("SET #json = :json, #write_id = :write_id, #written_at = :now{rest}"),
             )
         };
         // It leaves the Project item alone, so it must carry a mark of its own to the stream.
@@ -144,7 +144,8 @@ impl Keys<'_> {
             Some(project) => set(", #watched_key = :project").with(":project", project),
             None => set(" REMOVE #watched_key"),
         };
-        let update = update.with(":json", json).with(":write_id", write_id);
+        let update =
+            update.with(":json", json).with(":write_id", write_id).with(":now", self.0.store.now());
         match self.0.store.db.write(only_over(update, over)).await {
             // Resending could undo someone else's later write, so look instead.
             Err(Error { kind: Kind::OutcomeUnknown, .. }) => {
@@ -159,7 +160,8 @@ impl Keys<'_> {
 
     async fn add(&self, state: &ProjectState, key: &str, json: &str) -> Result<bool> {
         let put = put_absent(state, &KeyValue::new(&self.0.store, key, json))?;
-        let outcome = self.0.store.db.transact(vec![put, recount(state, 1)]).await?;
+        let outcome =
+            self.0.store.db.transact(vec![put, recount(state, 1, self.0.store.now())]).await?;
         if outcome.refused(1) && !outcome.refused(0) {
             limits::check_keys(state.key_count + 1)?;
         }
@@ -168,7 +170,8 @@ impl Keys<'_> {
 
     async fn remove(&self, state: &ProjectState, key: &str, over: Option<Digest>) -> Result<bool> {
         let delete = Write::delete(key::key_value(state.key_generation, key));
-        let writes = vec![only_over(delete, over).may_recur(), recount(state, -1)];
+        let writes =
+            vec![only_over(delete, over).may_recur(), recount(state, -1, self.0.store.now())];
         Ok(self.0.store.db.transact(writes).await?.is_applied())
     }
 

@@ -2,12 +2,14 @@
 
 use datablock_dynamo::{Item, Write};
 use datablock_model::limits::MAX_KEYS;
+use datablock_model::time::Millis;
 use datablock_model::{Digest, Generation, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::project::ProjectState;
 use crate::schema::{index, key};
 use crate::store::Store;
+use crate::table::folds::is_zero;
 
 /// The KeyValue item.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -21,15 +23,29 @@ pub(crate) struct KeyValue {
     /// escaped it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) made_here: bool,
+    /// 0 unless it was written here.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(crate) written_at: Millis,
 }
 
 impl KeyValue {
-    pub(super) fn new(store: &Store, key: &str, json: &str) -> Self {
+    pub(crate) fn new(store: &Store, key: &str, json: &str) -> Self {
         Self {
             key: key.to_owned(),
             json: json.to_owned(),
             write_id: store.new_id(),
             made_here: true,
+            written_at: store.now(),
+        }
+    }
+
+    pub(crate) fn migrated(key: &str, json: &str, write_id: Digest) -> Self {
+        Self {
+            key: key.to_owned(),
+            json: json.to_owned(),
+            write_id,
+            made_here: false,
+            written_at: 0,
         }
     }
 
@@ -51,9 +67,10 @@ pub(super) fn put_absent(state: &ProjectState, pair: &KeyValue) -> Result<Write>
 }
 
 /// Changes the count of keys, unless they were cleared meanwhile or would grow past the limit.
-pub(super) fn recount(state: &ProjectState, change: i64) -> Write {
+pub(super) fn recount(state: &ProjectState, change: i64, now: Millis) -> Write {
     let update = state
-        .update("ADD #key_count :change")
+        .update("SET #recounted_at = :now ADD #key_count :change")
+        .with(":now", now)
         .with(":change", change)
         .only_if_equal("key_generation", state.key_generation)
         .may_recur();

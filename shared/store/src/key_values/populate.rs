@@ -1,6 +1,6 @@
 //! Adding a lesson's starter keys.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use datablock_dynamo::Key;
 use datablock_model::json::Canonical;
@@ -60,6 +60,11 @@ impl Keys<'_> {
     /// Those of the pairs that the project lacks.
     async fn absent(&self, mut pairs: Vec<KeyValue>) -> Result<(ProjectState, Vec<KeyValue>)> {
         let state = self.0.state().await?;
+        if state.ignores_padding() {
+            let mut names = HashSet::new();
+            pairs.iter_mut().for_each(|pair| pair.key.truncate(state.new_key(&pair.key).len()));
+            pairs.retain(|pair| names.insert(pair.key.clone()));
+        }
         if state.key_count > 0 {
             let keys = |pair: &KeyValue| {
                 let names = state.other_spellings(&pair.key).into_iter().chain([pair.key.clone()]);
@@ -72,10 +77,12 @@ impl Keys<'_> {
                 made_here
                     .extend(found.take::<KeyValue>(key)?.map(|pair| (pair.key, pair.made_here)));
             }
-            let is_migrated = |name: &String| made_here.get(name) == Some(&false);
+            let answers = |name: &String| {
+                made_here.get(name).is_some_and(|it| state.has_other_spellings(*it))
+            };
             pairs.retain(|pair| {
                 !made_here.contains_key(&pair.key)
-                    && !state.other_spellings(&pair.key).iter().any(is_migrated)
+                    && !state.other_spellings(&pair.key).iter().any(answers)
             });
         }
         Ok((state, pairs))
@@ -95,7 +102,7 @@ impl Keys<'_> {
         while !pairs.is_empty() {
             let mut writes =
                 pairs.iter().map(|pair| put_absent(&state, pair)).collect::<Result<Vec<_>>>()?;
-            writes.push(recount(&state, pairs.len() as i64));
+            writes.push(recount(&state, pairs.len() as i64, self.0.store.now()));
             if self.0.store.db.transact(writes).await?.is_applied() {
                 break;
             }

@@ -47,6 +47,10 @@ impl LedgerKey {
         (0..ACCOUNT_SHARDS).map(|shard| Self(key::account(shard, "")))
     }
 
+    pub fn of_mysql() -> Self {
+        Self(key::mysql_source())
+    }
+
     pub fn of_job(id: &str) -> Self {
         Self(key::job(id))
     }

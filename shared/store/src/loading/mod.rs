@@ -20,6 +20,6 @@ pub use pacer::Pacer;
 pub use project_load::{KeyChange, ProjectLoad};
 pub use source::{Contents, Fingerprint, SourceProject, SourceTable};
 pub(crate) use staging::Staging;
-pub use stored_project::StoredProject;
+pub use stored_project::{LastLoad, StoredProject};
 pub use streamed_table::StreamedTable;
 pub use table_load::{RecordChange, TableLoad};

@@ -13,6 +13,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
+use crate::commit::STAGING_TIMEOUT;
 use crate::schema::index::put_units;
 use crate::store::Store;
 
@@ -112,6 +113,13 @@ impl Pacer {
         });
         let puts: Vec<_> = puts.collect();
         stream::iter(puts).buffer_unordered(BATCHES_A_CALLER).try_collect().await
+    }
+
+    /// The same for those of a staged write, which must not arrive after its retention is swept.
+    pub(crate) async fn stage_items(&self, items: Vec<Item>) -> Result<()> {
+        tokio::time::timeout(STAGING_TIMEOUT, self.put_all(items))
+            .await
+            .map_err(|_| Error::busy())?
     }
 
     pub(super) async fn transact(&self, writes: Vec<Write>) -> Result<Outcome> {

@@ -9,8 +9,8 @@ use super::source::{SourceProject, SourceTable};
 use super::stored_project::{LastLoad, StoredProject, keys_digest};
 use crate::commit::{KeptTable, Retention, STAGING_TIMEOUT, StagedWrite, UndoPoint};
 use crate::key_values::KeyValue;
-use crate::project::{Backend, KeySet, ProjectState};
-use crate::schema::{Allocation, index, key};
+use crate::project::{Backend, KeySet, Origin, ProjectState};
+use crate::schema::{Allocation, key};
 use crate::store::Store;
 use crate::table::Head;
 
@@ -146,7 +146,12 @@ impl ProjectLoad<'_> {
         let replaces =
             tables.iter().any(|table| table.head.is_some()) || keys.is_some_and(|it| it.count > 0);
         replaces.then(|| UndoPoint {
-            action: "migrate_firebase".to_owned(),
+            action: if self.source.origin == Origin::Mysql {
+                "migrate_mysql"
+            } else {
+                "migrate_firebase"
+            }
+            .to_owned(),
             table_name: None,
             at: store.now(),
             number: state.undo_points + 1,
@@ -186,35 +191,34 @@ impl ProjectLoad<'_> {
         keys: Option<Generation>,
         undo_point: Option<&UndoPoint>,
     ) -> Result<Write> {
-        let new = || ProjectState::new(store, &self.source.channel, Backend::Firebase);
-        let old = self.stored.state.clone().unwrap_or_else(new);
-        let state = ProjectState {
-            backend: if self.switches { Backend::Datablock } else { old.backend },
+        let Self { stored, source, .. } = self;
+        let theirs =
+            if source.origin == Origin::Mysql { Backend::Mysql } else { Backend::Firebase };
+        let old = stored
+            .state
+            .clone()
+            .unwrap_or_else(|| ProjectState::new(store, &source.channel, theirs));
+        let is_here = self.switches || old.backend == Backend::Datablock;
+        let mut state = ProjectState {
+            backend: if is_here { Backend::Datablock } else { theirs },
+            committed_at: last_load.loaded_at,
             origin: Some(self.source.origin),
             version: last_load.version,
             table_count: last_load.tables.len() as u64,
             key_generation: keys.unwrap_or(old.key_generation),
             key_count: self.source.keys.len() as u64,
             undo_points: undo_point.map_or(old.undo_points, |point| point.number),
-            ..old.clone()
+            ..old
         };
-        let put = Write::put(index::item(state.key(), &state)?).may_recur();
-        Ok(match self.stored.state {
-            None => put.only_if_absent(),
-            Some(_) => old
-                .guard_limits(old.guard_access(put))
-                .only_if_equal("version", old.version)
-                .only_if_equal("status", old.status)
-                .only_if_equal("backend", old.backend)
-                .only_if_equal("key_count", old.key_count),
-        })
+        state.paddings =
+            state.paddings_with(source.tables.iter().map(|it| &it.name).chain(source.keys.keys()));
+        state.put_over(stored.state.as_ref())
     }
 
     fn key_write(&self, store: &Store, generation: Generation, key: &String) -> Result<Write> {
         let write = match self.source.keys.get(key) {
             Some(json) => {
-                let (key, json, write_id) = (key.clone(), json.clone(), store.new_id());
-                Write::put(KeyValue { key, json, write_id, made_here: false }.to_item(generation)?)
+                Write::put(KeyValue::migrated(key, json, store.new_id()).to_item(generation)?)
             }
             None => Write::delete(key::key_value(generation, key)),
         };

@@ -37,8 +37,8 @@ pub enum Contents {
     Own(EncodedTable),
     /// The library's snapshot with this content, which must be stored already.
     Pinned(ContentDigest),
-    /// Whatever the dataset of the table's name holds. It must exist.
-    Following,
+    /// Whatever the dataset of this name holds. It must exist.
+    Following(String),
 }
 
 /// What a table holds, however it is stored.
@@ -69,8 +69,11 @@ impl SourceTable {
         Ok(Self::new(name, grid, Fingerprint::of(grid), Contents::Own(EncodedTable::new(grid)?)))
     }
 
-    pub fn following(name: &str) -> Self {
-        Self::new(name, &Grid::default(), Fingerprint::default(), Contents::Following)
+    pub fn following(name: &str, dataset: &str) -> Self {
+        // So that its digest changes with its dataset.
+        let order = if name == dataset { Digest::default() } else { Digest::of(dataset) };
+        let fingerprint = Fingerprint { order, ..Fingerprint::default() };
+        Self::new(name, &Grid::default(), fingerprint, Contents::Following(dataset.to_owned()))
     }
 
     pub fn new(name: &str, grid: &Grid, fingerprint: Fingerprint, contents: Contents) -> Self {
@@ -97,7 +100,9 @@ impl SourceTable {
                 (items, staged.named(&self.name)?)
             }
             Contents::Pinned(content) => (Vec::new(), shared(Base::Pinned(*content))?),
-            Contents::Following => (Vec::new(), shared(Base::Following { since: now })?),
+            Contents::Following(dataset) => {
+                (Vec::new(), shared(Base::following(&self.name, dataset, now))?)
+            }
         };
         (head.rows, head.last_id, head.made_here) = (self.rows, self.last_id, false);
         items.extend(metadata);
@@ -114,10 +119,19 @@ impl SourceProject {
         self.tables.is_empty() && self.keys.is_empty()
     }
 
+    /// Changes with any of its tables or keys.
+    pub fn digest(&self) -> Digest {
+        let tables =
+            self.tables.iter().map(|table| format!("{} {}", table.name_digest(), table.digest()));
+        let keys = self.keys.iter().flat_map(|(key, json)| [key, json]);
+        Digest::of_parts(
+            [Digest::of_parts(tables), Digest::of_parts(keys)].map(|it| it.to_string()),
+        )
+    }
+
     pub(super) fn key_items(&self, generation: Generation, write_id: Digest) -> Result<Vec<Item>> {
         let item = |(key, json): (&String, &String)| {
-            KeyValue { key: key.clone(), json: json.clone(), write_id, made_here: false }
-                .to_item(generation)
+            KeyValue::migrated(key, json, write_id).to_item(generation)
         };
         self.keys.iter().map(item).collect()
     }

@@ -7,8 +7,9 @@ use datablock_model::time::Millis;
 use datablock_model::{ChannelDigest, Digest, NameDigest, Result};
 use serde::{Deserialize, Serialize};
 
+use super::source::SourceProject;
 use crate::key_values::KeyValue;
-use crate::project::{Origin, ProjectState};
+use crate::project::{Backend, Origin, ProjectState};
 use crate::schema::index::Source;
 use crate::schema::{index, key, range};
 use crate::store::Store;
@@ -30,6 +31,16 @@ pub struct LastLoad {
 }
 
 impl LastLoad {
+    pub async fn read(store: &Store, project: ChannelDigest) -> Result<Option<Self>> {
+        store.db.get(Self::key(project)).await
+    }
+
+    /// Whether the source still has just what was loaded.
+    pub fn is_of(&self, source: &SourceProject) -> bool {
+        let tables = source.tables.iter().map(|table| (table.name_digest(), table.digest()));
+        self.tables == tables.collect() && self.keys == keys_digest(source.keys.iter())
+    }
+
     fn key(project: ChannelDigest) -> Key {
         key::ledger(project, "source")
     }
@@ -38,6 +49,7 @@ impl LastLoad {
         let source = match origin {
             Origin::Firebase => Source::Firebase,
             Origin::Firestore => Source::Firestore,
+            Origin::Mysql => Source::Mysql,
         };
         Ok(source.list(index::item(Self::key(project), self)?, self.loaded_at))
     }
@@ -76,7 +88,28 @@ impl StoredProject {
                 store.db.list(range::key_values(state.key_generation)).await?;
             stored.keys = keys.into_iter().map(|pair| (pair.key.clone(), pair)).collect();
         }
+        if state.backend == Backend::Mysql {
+            stored.last_load = stored.as_if_loaded(state.version);
+        }
         Ok(stored)
+    }
+
+    /// A project that was switched back holds what was written here, and MySQL has had all that since.
+    /// So the tables that were written count as loaded from data that is out of date.
+    fn as_if_loaded(&self, version: u64) -> Option<LastLoad> {
+        let last = self.last_load.as_ref().filter(|last| last.version == version);
+        let table = |(name, head): (&NameDigest, &Head)| {
+            let loaded = last.filter(|_| head.revision == 0).and_then(|last| last.tables.get(name));
+            (*name, loaded.copied().unwrap_or_default())
+        };
+        (last.is_some() || !self.is_empty()).then(|| LastLoad {
+            version,
+            tables: self.heads.iter().map(table).collect(),
+            keys: keys_digest(self.key_values()),
+            as_of: last.and_then(|last| last.as_of),
+            loaded_at: last.map_or(0, |last| last.loaded_at),
+            switched: false,
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -100,7 +133,8 @@ impl StoredProject {
     pub fn was_written_here(&self) -> bool {
         match (&self.state, &self.last_load) {
             (None, _) => false,
-            (Some(state), None) => state.table_count > 0 || state.key_count > 0,
+            (Some(state), _) if state.backend == Backend::Mysql => false,
+            (Some(state), None) => state.has_data(),
             (Some(state), Some(last_load)) => {
                 state.version != last_load.version
                     || self.heads.values().any(|head| head.revision > 0)

@@ -1,16 +1,16 @@
 //! A table's next generation, written as its records come. Only a small table is held whole.
 
 use datablock_model::snapshot::{Destination, GroupWriter, needs_groups};
-use datablock_model::{Error, Grid, GridBuilder, Result};
+use datablock_model::{Grid, GridBuilder, Result};
 
 use super::pacer::Pacer;
 use super::staging::Staging;
-use crate::commit::{STAGING_TIMEOUT, StagedWrite};
+use crate::commit::StagedWrite;
 use crate::project::Project;
 use crate::table::{Base, EncodedTable, Parent, StagedTable, Step, TableView};
 
-pub struct StreamedTable<'a> {
-    project: &'a Project,
+pub struct StreamedTable {
+    project: Project,
     pacer: Pacer,
     columns: Vec<String>,
     rows: u64,
@@ -20,10 +20,10 @@ pub struct StreamedTable<'a> {
     groups: Option<(GroupWriter, Staging)>,
 }
 
-impl<'a> StreamedTable<'a> {
+impl StreamedTable {
     /// `columns` are all that the records have.
-    pub fn new(project: &'a Project, pacer: &Pacer, columns: Vec<String>) -> Self {
-        let (pacer, held) = (pacer.clone(), GridBuilder::new(&columns));
+    pub fn new(project: &Project, pacer: &Pacer, columns: Vec<String>) -> Self {
+        let (project, pacer, held) = (project.clone(), pacer.clone(), GridBuilder::new(&columns));
         Self { project, pacer, columns, rows: 0, text_bytes: 0, held, groups: None }
     }
 
@@ -44,7 +44,7 @@ impl<'a> StreamedTable<'a> {
                 }
                 batch = std::mem::take(&mut self.held).finish();
                 let writer = GroupWriter::new(&self.columns, Destination::Project);
-                absent.insert((writer, Staging::begin(self.project, &self.pacer).await?))
+                absent.insert((writer, Staging::begin(&self.project, &self.pacer).await?))
             }
         };
         writer.push(batch)?;
@@ -59,10 +59,9 @@ impl<'a> StreamedTable<'a> {
         let Self { project, pacer, columns, rows, held, groups, .. } = self;
         let Some((writer, mut staging)) = groups else {
             let encoded = EncodedTable::after(&held.finish(), parent)?;
-            let (write, generations) = StagedWrite::reserve(project, &[encoded.blocks()]).await?;
+            let (write, generations) = StagedWrite::reserve(&project, &[encoded.blocks()]).await?;
             let (items, staged) = encoded.into_items(generations[0])?;
-            let put = tokio::time::timeout(STAGING_TIMEOUT, pacer.put_all(items));
-            return put.await.map_err(|_| Error::busy())?.map(|()| (write, staged));
+            return pacer.stage_items(items).await.map(|()| (write, staged));
         };
         if let Some(table) = parent {
             staging.descend_from(&Parent::new(table, Step::Records)).await?;

@@ -77,7 +77,7 @@ impl<'a> TableLoad<'a> {
         &self,
         pacer: &Pacer,
         action: &str,
-        records: StreamedTable<'_>,
+        records: StreamedTable,
         last_id: u64,
         ledger: &[LedgerWrite],
     ) -> Result<bool> {

@@ -34,7 +34,7 @@ pub struct Project {
 enum Access {
     /// Only while the project is live and on this backend, and within the rate limit if there is one.
     User(Option<Metering>),
-    /// Also while it is suspended or still on Firebase.
+    /// Also while it is suspended or on another backend.
     Operator,
 }
 
@@ -127,8 +127,7 @@ impl Project {
     }
 
     pub async fn has_data(&self) -> Result<bool> {
-        let state = self.state().await?;
-        Ok(state.table_count > 0 || state.key_count > 0)
+        Ok(self.state().await?.has_data())
     }
 
     pub(crate) fn key(&self) -> Key {

@@ -10,6 +10,7 @@ mod registry;
 mod rights;
 mod rollout;
 mod rules;
+mod spelling;
 mod state;
 
 pub use allowance::{Metering, RateLimits, Site, Usage};

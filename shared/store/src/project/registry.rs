@@ -1,10 +1,10 @@
 //! Registering, assigning, suspending and erasing projects.
 
 use datablock_dynamo::Write;
-use datablock_model::{Channel, ChannelDigest, Error, Kind, Result};
+use datablock_model::{Channel, ChannelDigest, Result};
 
 use super::rules::{Party, Rules};
-use super::state::{Backend, ProjectState, Status, project_not_found};
+use super::state::{Backend, ProjectState, Status, erased, project_not_found};
 use crate::schema::index::Due;
 use crate::schema::{index, key};
 use crate::store::Store;
@@ -68,6 +68,14 @@ impl Registry<'_> {
         changed.then_some(()).ok_or_else(project_not_found)
     }
 
+    /// Leaves a project to MySQL, so that a later migration may replace what is here. Says no unless
+    /// it is suspended, since MySQL could otherwise lack its last writes.
+    pub async fn switch_back(&self, id: ChannelDigest) -> Result<bool> {
+        let update = Write::update(key::project(id), "SET #backend = :backend, #status = :live");
+        let update = update.with(":backend", Backend::Mysql).with(":live", Status::Live);
+        self.0.db.write(update.only_if_equal("status", Status::Suspended)).await
+    }
+
     /// Marks a project erased, and leaves its data to the sweeper. An unknown channel is marked
     /// too, so that no migration brings it over later.
     pub async fn erase(&self, channel: &Channel) -> Result<()> {
@@ -113,8 +121,4 @@ fn unless_erased(id: ChannelDigest, expression: &str) -> Write {
         .only_if_present()
         .only_if("#status <> :erased")
         .with(":erased", Status::Erased)
-}
-
-fn erased() -> Error {
-    Kind::ProjectErased.because("This project was erased, and its channel id cannot be used again.")
 }

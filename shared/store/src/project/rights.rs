@@ -153,13 +153,13 @@ fn grant(who: &Who, caller: &Identity, has_key: bool) -> Grant {
     }
 }
 
-/// A table from Firebase may have its rules under the name that its app knows it by.
+/// A migrated table may have its rules under the name that its app knows it by.
 fn table_rules<'a>(
     state: &ProjectState,
     tables: &'a [(String, Exceptions)],
     stored: &str,
 ) -> Option<&'a Exceptions> {
-    let is_spelling = |name: &str| state.other_spellings(name).iter().any(|it| it == stored);
+    let is_spelling = |name: &str| state.is_spelling_of(name, stored);
     let exact = tables.iter().find(|(name, _)| name == stored);
     exact.or_else(|| tables.iter().find(|(name, _)| is_spelling(name))).map(|(_, rules)| rules)
 }

@@ -1,5 +1,5 @@
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use datablock_dynamo::{Key, Write};
 use datablock_model::limits::{Limits, Overrides};
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::api_key::ApiKey;
 use super::rules::{Party, Rules};
-use crate::schema::{Allocation, UnknownFields, key};
+use crate::schema::{Allocation, UnknownFields, index, key};
 use crate::store::Store;
 
 /// The Project item.
@@ -35,7 +35,19 @@ pub struct ProjectState {
     /// The limits that were set for it. The others go by the origin.
     #[serde(rename = "limits", skip_serializing_if = "Option::is_none")]
     pub(crate) overrides: Option<Overrides>,
+    /// How many trailing spaces its names have had, if it [ignores](Self::ignores_padding) those.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) paddings: BTreeSet<usize>,
+    /// Whether an import that takes several transactions has yet to make its last.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_incomplete: bool,
     pub created_at: Millis,
+    /// The time of its last project commit.
+    #[serde(default)]
+    pub(crate) committed_at: Millis,
+    /// When a write of keys last updated this item.
+    #[serde(default)]
+    pub(crate) recounted_at: Millis,
     /// Rises with every project commit, so that one planned from an old list of tables is refused.
     pub version: u64,
     pub table_count: u64,
@@ -57,6 +69,7 @@ pub struct ProjectState {
 pub enum Backend {
     Datablock,
     Firebase,
+    Mysql,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,6 +86,7 @@ pub enum Status {
 pub enum Origin {
     Firebase,
     Firestore,
+    Mysql,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,7 +121,11 @@ impl ProjectState {
             pin: None,
             watched: None,
             overrides: None,
+            paddings: BTreeSet::new(),
+            is_incomplete: false,
             created_at: store.now(),
+            committed_at: 0,
+            recounted_at: 0,
             version: 0,
             table_count: 0,
             key_generation: store.new_generation(),
@@ -142,32 +160,39 @@ impl ProjectState {
 
     /// Refuses unless its data may be served.
     pub(crate) fn check_live(&self) -> Result<()> {
-        match (self.status, self.backend) {
-            (Status::Erased, _) => Err(project_not_found()),
-            (_, Backend::Firebase) => {
-                Err(Kind::ProjectOnFirebase.because("This project keeps its data on Firebase."))
-            }
-            (Status::Suspended, _) => {
-                Err(Kind::ProjectSuspended.because("This project's data is suspended."))
-            }
-            (Status::Live, Backend::Datablock) => Ok(()),
+        match self.status {
+            Status::Erased => Err(project_not_found()),
+            Status::Suspended => self
+                .check_here()
+                .and(Err(Kind::ProjectSuspended.because("This project's data is suspended."))),
+            Status::Live => self.check_here().and_then(|()| self.check_complete()),
         }
     }
 
-    /// Other names under which Firebase may have kept a key or table, the likeliest first. It could
-    /// not hold `$#[]/`, and until June 2020 it could not hold `.` either. Only a key or table that
-    /// was migrated answers to one of these, and not one that was made here.
-    pub(crate) fn other_spellings(&self, name: &str) -> Vec<String> {
-        if self.origin != Some(Origin::Firebase) {
-            return Vec::new();
+    /// Refuses unless what is here is the project's own data, and no copy from another backend.
+    pub fn check_here(&self) -> Result<()> {
+        let elsewhere = |name| {
+            Kind::ProjectOnFirebase.because(format!("This project keeps its data on {name}."))
+        };
+        match (self.status, self.backend) {
+            (Status::Erased, _) => Err(erased()),
+            (_, Backend::Firebase) => Err(elsewhere("Firebase")),
+            (_, Backend::Mysql) => Err(elsewhere("MySQL")),
+            (_, Backend::Datablock) => Ok(()),
         }
-        let escaped = name.replace(['$', '#', '[', ']', '/'], "-");
-        // The migration read every `%2E` as a full stop, including those that the app wrote itself.
-        let mut spellings =
-            vec![escaped.replace("%2E", "."), escaped.replace('.', "-").replace("%2E", ".")];
-        spellings.dedup();
-        spellings.retain(|spelling| spelling != name);
-        spellings
+    }
+
+    pub(crate) fn check_complete(&self) -> Result<()> {
+        match self.is_incomplete {
+            true => {
+                Err(Kind::ProjectSuspended.because("This project's data is still being imported."))
+            }
+            false => Ok(()),
+        }
+    }
+
+    pub fn has_data(&self) -> bool {
+        self.table_count > 0 || self.key_count > 0
     }
 
     pub fn limits(&self) -> Limits {
@@ -194,6 +219,20 @@ impl ProjectState {
         key::project(self.channel.digest())
     }
 
+    /// A put of the whole item, which is refused unless the one that it replaces is as it was read.
+    pub(crate) fn put_over(&self, old: Option<&Self>) -> Result<Write> {
+        let put = Write::put(index::item(self.key(), self)?).may_recur();
+        Ok(match old {
+            None => put.only_if_absent(),
+            Some(old) => old
+                .guard_limits(old.guard_access(put))
+                .only_if_equal("version", old.version)
+                .only_if_equal("status", old.status)
+                .only_if_equal("backend", old.backend)
+                .only_if_equal("key_count", old.key_count),
+        })
+    }
+
     /// An update of this item that cannot touch an erased or suspended project.
     pub fn update(&self, expression: impl Into<String>) -> Write {
         Write::update(self.key(), expression).only_if_equal("status", Status::Live)
@@ -202,4 +241,8 @@ impl ProjectState {
 
 pub(crate) fn project_not_found() -> Error {
     Kind::ProjectNotFound.because("No project has this channel id.")
+}
+
+pub(super) fn erased() -> Error {
+    Kind::ProjectErased.because("This project was erased, and its channel id cannot be used again.")
 }

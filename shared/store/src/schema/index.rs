@@ -56,6 +56,7 @@ pub enum Source {
     Dataset(NameDigest),
     Firebase,
     Firestore,
+    Mysql,
 }
 
 impl Source {
@@ -74,6 +75,7 @@ impl Source {
             Self::Dataset(name) => format!("dataset#{name}#{shard}"),
             Self::Firebase => format!("firebase#{shard}"),
             Self::Firestore => format!("firestore#{shard}"),
+            Self::Mysql => format!("mysql#{shard}"),
         }
     }
 }

@@ -149,6 +149,11 @@ pub(crate) fn job(id: &str) -> Key {
     new("setting", "jobs", format!("job#{id}"))
 }
 
+/// Which MySQL database the projects come from.
+pub(crate) fn mysql_source() -> Key {
+    new("setting", "mysql", "source")
+}
+
 pub fn library_limits() -> Key {
     new("setting", "library", "limits")
 }

@@ -39,7 +39,7 @@ pub(super) fn weight<'a>(columns: impl Iterator<Item = &'a str>, stored_bytes: u
 }
 
 impl Snapshots<'_> {
-    pub(super) async fn find(&self, place: Place) -> Result<Option<Stored>> {
+    pub(crate) async fn find(&self, place: Place) -> Result<Option<Stored>> {
         if let Some(layout) = self.0.cache.get::<Layout>(id_of(place)) {
             return Ok(Some(Stored { place, layout: (*layout).clone() }));
         }

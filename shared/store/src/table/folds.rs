@@ -38,7 +38,7 @@ pub(crate) struct Fold {
     pub purge_at: Option<Millis>,
 }
 
-pub(super) fn is_zero(number: &u64) -> bool {
+pub(crate) fn is_zero(number: &u64) -> bool {
     *number == 0
 }
 

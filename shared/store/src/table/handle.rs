@@ -98,7 +98,7 @@ impl Table<'_> {
         let dataset = found.take::<Dataset>(&key)?;
         let dataset = dataset.filter(|it| !it.retired).ok_or_else(|| dataset_not_found(name))?;
         // This head is never stored, so it needs neither a generation nor a name.
-        let base = Base::Following { since: 0 };
+        let base = Base::following(name, name, 0);
         let head = NewTable::new("", Generation::default(), base, Vec::new())?.head;
         TableView::of(&project.store, project.id, head, Some(dataset)).await
     }

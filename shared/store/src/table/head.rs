@@ -73,15 +73,32 @@ pub enum Base {
     },
     /// The library's snapshot with this content.
     Pinned(ContentDigest),
-    /// Whatever version of the dataset of the same name is current.
+    /// Whatever version of a dataset is current.
     Following {
         since: Millis,
+        /// Only if that has another name than the table, as a pointer in MySQL could.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        dataset: Option<NameDigest>,
     },
+}
+
+impl Base {
+    pub(crate) fn following(table: &str, dataset: &str, since: Millis) -> Self {
+        Self::Following { since, dataset: (table != dataset).then(|| NameDigest::of(dataset)) }
+    }
 }
 
 impl Head {
     pub(crate) fn is_following(&self) -> bool {
         matches!(self.base, Base::Following { .. })
+    }
+
+    /// The dataset that it follows, or could.
+    pub(crate) fn dataset(&self) -> NameDigest {
+        match self.base {
+            Base::Following { dataset: Some(dataset), .. } => dataset,
+            _ => self.name_digest,
+        }
     }
 
     /// Where the snapshot of its base is, unless it has none or follows a dataset.
@@ -190,7 +207,7 @@ impl Head {
             item = Due::Fold.list(item, at);
         }
         Ok(match self.base {
-            Base::Following { since } => Source::Dataset(self.name_digest).list(item, since),
+            Base::Following { since, .. } => Source::Dataset(self.dataset()).list(item, since),
             _ => item,
         })
     }

@@ -91,8 +91,8 @@ impl TableLookup {
             return Ok(true);
         }
         let mut found = store.db.get_many(Self::keys(self.project, &self.name).into()).await?;
-        let is_same = Self::take(&mut found, self.project, &self.name, self.limits)?.following()
-            == Some(pair);
+        let again = Self::take(&mut found, self.project, &self.name, self.limits)?;
+        let is_same = again.with_followed(store).await?.following() == Some(pair);
         if is_same {
             store.cache.put(pair, 0, Confirmed);
         }
@@ -109,7 +109,8 @@ impl TableLookup {
         let mut lookups = Vec::new();
         for name in names {
             let exact = Self::take(&mut found, project.id, name, state.limits())?;
-            lookups.push(Self::or_other_spelling(exact, &project.store, &state).await?);
+            let lookup = Self::or_other_spelling(exact, &project.store, &state).await?;
+            lookups.push(lookup.with_followed(&project.store).await?);
         }
         Ok((state, lookups, found))
     }
@@ -121,11 +122,19 @@ impl TableLookup {
         for name in state.other_spellings(&exact.name) {
             let mut found = store.db.get_many(Self::keys(exact.project, &name).into()).await?;
             let lookup = Self::take(&mut found, exact.project, &name, exact.limits)?;
-            if lookup.head.as_ref().is_some_and(|head| !head.made_here) {
+            if lookup.head.as_ref().is_some_and(|head| state.has_other_spellings(head.made_here)) {
                 return Ok(lookup);
             }
         }
         Ok(exact)
+    }
+
+    /// The same, with the right dataset if it follows one of another name.
+    async fn with_followed(mut self, store: &Store) -> Result<Self> {
+        if let Some(head) = self.head.as_ref().filter(|head| head.dataset() != head.name_digest) {
+            self.dataset = store.db.get(key::dataset(head.dataset())).await?;
+        }
+        Ok(self)
     }
 
     /// Refuses a table that a record write may not create.

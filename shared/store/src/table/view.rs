@@ -175,6 +175,35 @@ impl TableView {
         self.followed.is_some()
     }
 
+    /// That of the dataset that it follows.
+    pub fn dataset_name(&self) -> Option<&str> {
+        self.followed.as_ref().map(|dataset| dataset.name.as_str())
+    }
+
+    /// The library's content that it is, if nothing has been written over that.
+    pub(crate) fn library_content(&self) -> Option<ContentDigest> {
+        let head = self.pinned_head();
+        let is_unwritten = !head.has_overlay && self.metadata.columns.is_empty();
+        match head.place() {
+            Some(Place::Library(content)) if is_unwritten => Some(content),
+            _ => None,
+        }
+    }
+
+    /// Roughly the size of its cells. A fold that is overdue leaves some uncounted.
+    pub(crate) fn bytes(&self) -> u64 {
+        self.snapshot_bytes() as u64 + self.head.folds.grown
+    }
+
+    /// The same, without a snapshot that is the library's.
+    pub(crate) fn own_bytes(&self) -> u64 {
+        if matches!(self.head.place(), Some(Place::Own(_))) {
+            self.bytes()
+        } else {
+            self.head.folds.grown
+        }
+    }
+
     pub fn rows(&self) -> u64 {
         self.pinned_head().rows
     }

@@ -9,9 +9,9 @@ use datablock_tests::Client;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use crate::results::Results;
 use crate::context::Context;
 use crate::report::{number, times};
+use crate::results::Results;
 use crate::server;
 
 const RUNS: usize = 9;

@@ -7,11 +7,11 @@ use anyhow::{Result, ensure};
 use datablock_model::limits::{MAX_RAISED_ROWS, Overrides};
 use datablock_tests::Client;
 
-use crate::results::Results;
 use crate::context::{Context, text};
-use crate::stopwatch::{Timed, time};
 use crate::report::{number, times};
+use crate::results::Results;
 use crate::server;
+use crate::stopwatch::{Timed, time};
 
 /// Ten times the rows may take this many times as long.
 const MOST_SLOWDOWN: f64 = 12.0;

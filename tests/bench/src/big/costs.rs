@@ -6,8 +6,8 @@ use datablock_tests::Client;
 use serde_json::{Value, json};
 
 use super::data::time_of;
-use crate::results::Results;
 use crate::report::number;
+use crate::results::Results;
 use crate::series::Dataset;
 use crate::side::{Design, Rig};
 

@@ -7,9 +7,9 @@ mod data;
 
 use anyhow::Result;
 
-use self::results::Results;
 use crate::context::Context;
 use crate::report::Section;
+use crate::results::Results;
 use crate::side::Rig;
 
 const ROWS: u64 = 2_000_000;

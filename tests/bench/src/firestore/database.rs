@@ -28,7 +28,11 @@ pub(super) async fn serve() -> Result<(String, Arc<AtomicU64>)> {
     Ok((url, reads))
 }
 
-async fn answer(State(reads): State<Arc<AtomicU64>>, uri: Uri, Json(body): Json<Value>) -> Response {
+async fn answer(
+    State(reads): State<Arc<AtomicU64>>,
+    uri: Uri,
+    Json(body): Json<Value>,
+) -> Response {
     let (billed, reply) = match uri.path().rsplit(':').next() {
         Some("listCollectionIds") => (1, json!({"collectionIds": ["users"]}).to_string()),
         Some("runQuery") => page(&body["structuredQuery"]),
@@ -49,7 +53,8 @@ fn page(query: &Value) -> (u64, String) {
 
 /// How many documents come before a cursor. Firestore orders names segment by segment.
 fn position(cursor: &Value) -> Option<u64> {
-    let (at, is_before) = (cursor["values"][0]["referenceValue"].as_str()?, cursor["before"] == true);
+    let (at, is_before) =
+        (cursor["values"][0]["referenceValue"].as_str()?, cursor["before"] == true);
     let (mut low, mut high) = (0, DOCUMENTS);
     while low < high {
         let middle = (low + high) / 2;

@@ -17,7 +17,8 @@ use crate::results::Results;
 use crate::stopwatch::time;
 
 pub(crate) async fn run(context: &Context) -> Result<Section> {
-    let ((url, reads), folder) = (database::serve().await?, tempfile::tempdir_in(&context.scratch)?);
+    let ((url, reads), folder) =
+        (database::serve().await?, tempfile::tempdir_in(&context.scratch)?);
     let data = folder.path().join("data");
     let command = [text(&context.binary)?, "migrate", "firestore", &url, "--channel=big", "--json"];
     let command = [&command[..], &["--data", text(&data)?]].concat();
@@ -49,7 +50,10 @@ fn count_distinct(context: &Context, data: &Path) -> Result<u64> {
     let mut numbers = HashSet::new();
     for table in ["users", "notes"] {
         let mut export = Command::new(&context.binary);
-        let csv = export.args(["project", "export", "big", "--csv", table, "--data"]).arg(data).output()?;
+        let csv = export
+            .args(["project", "export", "big", "--csv", table, "--data"])
+            .arg(data)
+            .output()?;
         ensure!(csv.status.success(), "{}", String::from_utf8_lossy(&csv.stderr));
         for record in csv::Reader::from_reader(&*csv.stdout).into_deserialize() {
             let Found { number, users_id } = record?;

@@ -254,6 +254,8 @@ async fn wide_table(run: &mut Runner<'_>, stack: &Stack) -> Result<Client> {
         run.legal(&project, route, about, params.clone()).await?;
     }
     undo(run, &project, "of that rename").await?;
+    let from = json!({"from": project.channel.as_str()});
+    run.legal(&stack.project().await, "copy_project", about, from).await?;
     let patch =
         |n: u64| json!({"op": "patch", "table_name": "t", "id": 400 * n, "set": {"aa": "1"}});
     let writes = json!({"writes": Vec::from_iter((1..=50).map(patch))});

@@ -62,7 +62,7 @@ impl Writer<'_> {
     /// Adds the records from after one id up to another, of which the table has `old`.
     async fn push(
         &self,
-        table: &mut StreamedTable<'_>,
+        table: &mut StreamedTable,
         columns: &[String],
         old: &Grid,
         mut after: u64,

@@ -1,18 +1,26 @@
-//! Turning a channel into a project to load: decode, deduplicate, encode. This is the workers' job.
+//! A project on its way to being loaded. Each table is deduplicated and encoded as it is added.
 
 use anyhow::Result;
 use datablock_model::Grid;
 use datablock_store::EncodedTable;
 use datablock_store::loading::{Contents, Fingerprint, SourceProject, SourceTable};
-use datablock_store::project::Origin;
 
-use super::export::RawChannel;
 use super::library::{Library, Match, Reordered};
-use super::rules::Table;
-use crate::loader::{Load, RecordDigests};
+use crate::loader::Load;
 use crate::report::Note;
 
-pub(super) struct Project {
+pub(crate) struct Table {
+    pub name: String,
+    pub grid: Grid,
+    /// The last id that was handed out.
+    pub last_id: u64,
+    /// The library's table that it stands for, if any.
+    pub pointer: Option<String>,
+    /// The size of its records in the source.
+    pub bytes: u64,
+}
+
+pub(crate) struct Project {
     pub load: Load,
     /// What the library must hold before the project's pins can point to it.
     pub reordered: Vec<Reordered>,
@@ -21,7 +29,7 @@ pub(super) struct Project {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Size {
+pub(crate) struct Size {
     pub tables: u64,
     pub records: u64,
     pub keys: u64,
@@ -31,33 +39,27 @@ pub(super) struct Size {
 }
 
 impl Project {
-    pub(super) fn new(mut channel: RawChannel, library: &Library) -> Result<Self> {
-        let source = SourceProject {
-            as_of: channel.server_time,
-            keys: channel.key_values()?,
-            ..SourceProject::empty(channel.id.parse()?, Origin::Firebase)
-        };
-        let anonymous = channel.is_anonymous.then(RecordDigests::default);
-        let load = Load { source, anonymous, is_confirmed: false };
-        let size =
-            Size { keys: load.source.keys.len() as u64, bytes: channel.bytes, ..Size::default() };
-        let mut project = Self { load, reordered: Vec::new(), size, notes: Vec::new() };
-        while let Some(table) = channel.next_table()? {
-            project.size.tables += 1;
-            project.size.records += table.grid.rows();
-            let table = match table.is_pointer {
-                true => project.pointer(&table, library)?,
-                false => project.table(table, library)?,
-            };
-            project.load.source.tables.push(table);
-        }
-        project.notes.append(&mut channel.notes);
-        Ok(project)
+    /// `source` has its keys, and no tables yet.
+    pub(crate) fn new(source: SourceProject, bytes: u64) -> Self {
+        let size = Size { keys: source.keys.len() as u64, bytes, ..Size::default() };
+        let load = Load { source, anonymous: None, is_confirmed: false };
+        Self { load, reordered: Vec::new(), size, notes: Vec::new() }
     }
 
-    fn pointer(&mut self, table: &Table, library: &Library) -> Result<SourceTable> {
-        if library.has_dataset(&table.name)? {
-            return Ok(SourceTable::following(&table.name));
+    pub(crate) fn add(&mut self, table: Table, library: &Library) -> Result<()> {
+        self.size.tables += 1;
+        self.size.records += table.grid.rows();
+        let table = match &table.pointer {
+            Some(dataset) => self.pointer(&table, dataset, library)?,
+            None => self.table(table, library)?,
+        };
+        self.load.source.tables.push(table);
+        Ok(())
+    }
+
+    fn pointer(&mut self, table: &Table, dataset: &str, library: &Library) -> Result<SourceTable> {
+        if library.has_dataset(dataset)? {
+            return Ok(SourceTable::following(&table.name, dataset));
         }
         let problem = "The library has no such table, so the pointer became an empty table.";
         self.notes.push(Note::new(problem).table(&table.name));
@@ -71,6 +73,10 @@ impl Project {
         let Table { name, grid, last_id, bytes, .. } = table;
         if let Some(digests) = &mut self.load.anonymous {
             digests.add(&name, &grid);
+        }
+        if library.is_namesake(&name, &grid) {
+            let problem = "The library has another table of this name. The project keeps its own.";
+            self.notes.push(Note::new(problem).table(&name));
         }
         let fingerprint = Fingerprint::of(&grid);
         let contents = match library.find(fingerprint) {

@@ -1,25 +1,26 @@
-//! The two escapes in an export that a strict parser refuses: `\U00e9` with its capital, and half
+//! The two escapes in App Lab's data that a strict parser refuses: `\U00e9` with its capital, and half
 //! of a surrogate pair, which an app got by cutting an emoji in two.
 
 use std::borrow::Cow;
 
+pub(crate) const HALF_A_PAIR: &str = "Half of a surrogate pair was replaced with U+FFFD.";
 const ESCAPE_BYTES: usize = r"\u0000".len();
 
 /// JSON that has neither.
-pub(super) struct Mended<'a> {
+pub(crate) struct Mended<'a> {
     pub json: Cow<'a, str>,
     /// Each half is now U+FFFD.
     pub(crate) had_half_a_pair: bool,
 }
 
 impl<'a> Mended<'a> {
-    /// For the export's own text.
-    pub(super) fn export(json: &'a str) -> Self {
+    /// For the text of a Firebase export.
+    pub(crate) fn export(json: &'a str) -> Self {
         Self::new(json, b"uU")
     }
 
-    /// For the JSON that an app wrote inside a string, where `\U` is no escape.
-    pub(super) fn inner(json: &'a str) -> Self {
+    /// For the JSON that an app wrote, where `\U` is no escape.
+    pub(crate) fn inner(json: &'a str) -> Self {
         Self::new(json, b"u")
     }
 
@@ -53,7 +54,7 @@ impl<'a> Mended<'a> {
 }
 
 /// The number that the first four bytes spell in hexadecimal.
-pub(super) fn code_unit(digits: &[u8]) -> Option<u32> {
+pub(crate) fn code_unit(digits: &[u8]) -> Option<u32> {
     let digit = |unit: u32, &byte: &u8| Some(16 * unit + char::from(byte).to_digit(16)?);
     digits.first_chunk::<4>()?.iter().try_fold(0, digit)
 }

@@ -3,27 +3,22 @@
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use flate2::bufread::MultiGzDecoder;
-use indicatif::{DecimalBytes, HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::progress::Progress;
 
 const STANDARD_INPUT: &str = "-";
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const GZIP_BUFFER_BYTES: usize = 128 * 1024;
-/// Without a terminal, as in a batch job's log, progress is a line this often.
-const LOG_EVERY: Duration = Duration::from_secs(30);
-const FILE_BAR: &str =
-    "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {decimal_bytes_per_sec}, {eta} left";
-const PIPE_BAR: &str = "{msg} {spinner} {decimal_bytes}, {decimal_bytes_per_sec}";
 
 /// Whether it can be read only once.
-pub(super) fn is_pipe(path: &Path) -> bool {
+pub(crate) fn is_pipe(path: &Path) -> bool {
     path == STANDARD_INPUT || path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir())
 }
 
-pub(super) fn cannot_read(path: &Path) -> String {
+pub(crate) fn cannot_read(path: &Path) -> String {
     match path == STANDARD_INPUT {
         true => "Cannot read standard input".to_owned(),
         false => format!("Cannot read {}", path.display()),
@@ -32,7 +27,7 @@ pub(super) fn cannot_read(path: &Path) -> String {
 
 /// Fails if a gzipped file is damaged. Its checksum is at its end, and until then damaged text may
 /// read as if it were sound.
-pub(super) fn check_gzip(path: &Path) -> Result<()> {
+pub(crate) fn check_gzip(path: &Path) -> Result<()> {
     if is_pipe(path) {
         return Ok(());
     }
@@ -43,13 +38,13 @@ pub(super) fn check_gzip(path: &Path) -> Result<()> {
 }
 
 /// The file's text. `doing` labels the progress bar.
-pub(super) fn open(path: &Path, doing: &'static str) -> Result<Box<dyn Read + Send>> {
+pub(crate) fn open(path: &Path, doing: &'static str) -> Result<Box<dyn Read + Send>> {
     let (source, is_gzipped) = open_bytes(path, doing)?;
     Ok(if is_gzipped { inflate(source) } else { source })
 }
 
 /// The same, with [`check_gzip`] for a pipe, which must be kept in a temporary file to be read twice.
-pub(super) fn open_checked_pipe(path: &Path, doing: &'static str) -> Result<Box<dyn Read + Send>> {
+pub(crate) fn open_checked_pipe(path: &Path, doing: &'static str) -> Result<Box<dyn Read + Send>> {
     let (mut source, is_gzipped) = open_bytes(path, doing)?;
     if !is_gzipped {
         return Ok(source);
@@ -72,13 +67,8 @@ fn open_bytes(path: &Path, doing: &'static str) -> Result<(Box<dyn Read + Send>,
         true => Box::new(io::stdin()),
         false => Box::new(File::open(path)?),
     };
-    let (bar, template) = match is_pipe(path) {
-        true => (ProgressBar::no_length(), PIPE_BAR),
-        false => (ProgressBar::new(path.metadata()?.len()), FILE_BAR),
-    };
-    let bar = bar.with_style(ProgressStyle::with_template(template)?).with_message(doing);
-    let bar = bar.with_finish(ProgressFinish::AndClear);
-    let mut source = Watched { source, bar, logged_at: Instant::now() };
+    let length = if is_pipe(path) { None } else { Some(path.metadata()?.len()) };
+    let mut source = Watched { source, progress: Progress::of_bytes(doing, length)? };
 
     let mut start = Vec::new();
     source.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut start)?;
@@ -88,20 +78,13 @@ fn open_bytes(path: &Path, doing: &'static str) -> Result<(Box<dyn Read + Send>,
 
 struct Watched {
     source: Box<dyn Read + Send>,
-    bar: ProgressBar,
-    logged_at: Instant,
+    progress: Progress,
 }
 
 impl Read for Watched {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (count, bar) = (self.source.read(buffer)?, &self.bar);
-        bar.inc(count as u64);
-        if self.logged_at.elapsed() >= LOG_EVERY && bar.is_hidden() {
-            self.logged_at = Instant::now();
-            let (done, speed) = (DecimalBytes(bar.position()), DecimalBytes(bar.per_sec() as u64));
-            let left = bar.length().map(|_| format!(", {} left", HumanDuration(bar.eta())));
-            eprintln!("{}: {done}, {speed}/s{}", bar.message(), left.unwrap_or_default());
-        }
+        let count = self.source.read(buffer)?;
+        self.progress.add(count as u64);
         Ok(count)
     }
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use datablock_model::Grid;
 use datablock_model::snapshot::Layout;
 use datablock_model::time::Millis;
+use datablock_store::Dataset;
 use datablock_store::loading::Estimate;
 use serde_json::Value;
 
@@ -24,7 +25,7 @@ pub enum Job {
 
 /// What became of a project, or of the library.
 #[derive(Default)]
-pub(super) struct Outcome {
+pub(crate) struct Outcome {
     pub estimate: Estimate,
     pub loaded: Option<Loaded>,
     pub(crate) is_verified: bool,
@@ -41,11 +42,25 @@ impl Job {
         }
     }
 
-    pub(super) fn switches(&self) -> bool {
+    pub(crate) fn switches(&self) -> bool {
         matches!(self, Self::Load(_, Then::Switch) | Self::VerifyAndSwitch(_))
     }
 
-    fn writer(&self) -> Option<&Loader> {
+    /// The same for a source that is always as new as it gets.
+    pub(crate) fn of_live_source(mut self) -> Self {
+        if let Self::Load(it, _) | Self::Verify(it) | Self::VerifyAndSwitch(it) = &mut self {
+            it.has_live_source = true;
+        }
+        self
+    }
+
+    /// The datasets that are here.
+    pub(crate) async fn catalogue(&self) -> Result<Vec<Dataset>> {
+        let Some(loader) = self.loader() else { return Ok(Vec::new()) };
+        Ok(loader.store().datasets().all().await?)
+    }
+
+    pub(crate) fn writer(&self) -> Option<&Loader> {
         self.loader().filter(|_| !matches!(self, Self::Verify(_)))
     }
 
@@ -53,7 +68,7 @@ impl Job {
         self.loader().filter(|_| !matches!(self, Self::Load(..)))
     }
 
-    pub(super) async fn project(&self, load: &Load, outcome: &mut Outcome) -> Result<()> {
+    pub(crate) async fn project(&self, load: &Load, outcome: &mut Outcome) -> Result<()> {
         match self {
             Self::DryRun => outcome.estimate += Estimate::of_project(&load.source)?,
             Self::Load(loader, then) => outcome.load(loader, load, *then).await?,
@@ -77,7 +92,7 @@ impl Job {
     }
 
     /// Says how the dataset here stands to the source's afterwards.
-    pub(super) async fn dataset(
+    pub(crate) async fn dataset(
         &self,
         name: &str,
         grid: &Grid,
@@ -93,7 +108,7 @@ impl Job {
         Ok(stands)
     }
 
-    pub(super) async fn manifest(&self, manifest: &Value) -> Result<Freshness> {
+    pub(crate) async fn manifest(&self, manifest: &Value) -> Result<Freshness> {
         Ok(match (self.writer(), self.verifier()) {
             (Some(loader), _) => loader.bring_manifest(manifest).await?,
             (None, Some(loader)) => loader.verify_manifest(manifest).await?,
@@ -101,14 +116,14 @@ impl Job {
         })
     }
 
-    pub(super) async fn starter(&self, grid: &Grid) -> Result<()> {
+    pub(crate) async fn starter(&self, grid: &Grid) -> Result<()> {
         if let Some(loader) = self.writer() {
             loader.keep_content(grid, None).await?;
         }
         Ok(())
     }
 
-    pub(super) async fn reordered(&self, copy: &Reordered, outcome: &mut Outcome) -> Result<()> {
+    pub(crate) async fn reordered(&self, copy: &Reordered, outcome: &mut Outcome) -> Result<()> {
         if let Some(loader) = self.writer() {
             loader.keep_content(&copy.grid, Some(copy.original.content)).await?;
         }
@@ -116,7 +131,7 @@ impl Job {
     }
 
     /// In a dry run, counts what keeping a grid in the library would take, and gives its snapshot.
-    pub(super) fn estimate(
+    pub(crate) fn estimate(
         &self,
         grid: &Grid,
         like: Option<&Layout>,

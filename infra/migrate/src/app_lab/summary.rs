@@ -7,7 +7,7 @@ use datablock_store::loading::Estimate;
 use indicatif::{DecimalBytes, HumanCount};
 use serde::Serialize;
 
-use super::job::Outcome;
+use super::job::{Job, Outcome};
 use super::project::Size;
 use crate::loader::Loaded;
 use crate::prices;
@@ -21,7 +21,7 @@ pub struct Summary {
     pub tables: u64,
     pub records: u64,
     pub keys: u64,
-    /// What these channels take in the export.
+    /// What these channels take in the source.
     pub bytes: u64,
     /// Copies of library and starter tables, which are stored as pins.
     pub deduplicated_tables: u64,
@@ -46,14 +46,18 @@ pub struct Summary {
     /// Only a dry run works this out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stored_bytes: Option<u64>,
-    /// Why the run ended before the file did.
+    /// Why the run ended before its source did.
     pub stopped: Option<String>,
     /// The first refusal or failure. The report has them all.
     #[serde(skip)]
-    pub(super) first_problem: Option<String>,
+    pub(crate) first_problem: Option<String>,
 }
 
 impl Summary {
+    pub(crate) fn of(job: &Job) -> Self {
+        Self { dry_run: job.loader().is_none(), ..Self::default() }
+    }
+
     /// An error unless every project is as the run was asked to leave it.
     pub fn check(&self) -> Result<()> {
         match (&self.stopped, &self.first_problem) {
@@ -65,7 +69,7 @@ impl Summary {
         }
     }
 
-    pub(super) fn add_project(&mut self, size: Size) {
+    pub(crate) fn add_project(&mut self, size: Size) {
         self.channels += 1;
         self.tables += size.tables;
         self.records += size.records;
@@ -76,7 +80,7 @@ impl Summary {
         self.deduplicated_share = self.deduplicated_bytes as f64 / self.bytes.max(1) as f64;
     }
 
-    pub(super) fn add_outcome(&mut self, channel: &str, outcome: &Outcome) {
+    pub(crate) fn add_outcome(&mut self, channel: &str, outcome: &Outcome) {
         use Loaded::*;
         match outcome.loaded {
             Some(Created) => self.created += 1,
@@ -98,7 +102,7 @@ impl Summary {
         }
     }
 
-    pub(super) fn add_cost(&mut self, write_units: f64, read_units: f64) {
+    pub(crate) fn add_cost(&mut self, write_units: f64, read_units: f64) {
         self.write_units += write_units;
         self.read_units += read_units;
         self.dollars = self.write_units * prices::WRITE_UNIT + self.read_units * prices::READ_UNIT;

@@ -17,7 +17,9 @@ def project(server):
 
 
 def contents(channel, data):
-    return json.loads(datablock("project", "export", channel, "--data", data).stdout) | {"channel": None}
+    return json.loads(datablock("project", "export", channel, "--data", data).stdout) | {
+        "channel": None
+    }
 
 
 def test_a_template_goes_to_a_class_and_never_over_a_students_work(server, project):
@@ -37,7 +39,11 @@ def test_a_backup_of_a_busy_server_brings_one_project_back(server, project, tmp_
         while not stop.is_set():
             ids.append(server.call("create_record", table_name="log", record_json={})["id"])
 
-    ids, stop, file = [server.call("create_record", table_name="log", record_json={})["id"]], threading.Event(), tmp_path / "monday"
+    ids, stop, file = (
+        [server.call("create_record", table_name="log", record_json={})["id"]],
+        threading.Event(),
+        tmp_path / "monday",
+    )
     (writer := threading.Thread(target=write)).start()
     before = len(ids)
     datablock("backup", file, "--data", server.data)
@@ -45,7 +51,10 @@ def test_a_backup_of_a_busy_server_brings_one_project_back(server, project, tmp_
     writer.join()
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert "exists already" in datablock("backup", file, "--data", server.data, check=False).stderr
-    assert "no store" in datablock("backup", tmp_path / "other", "--data", tmp_path / "typo", check=False).stderr
+    assert (
+        "no store"
+        in datablock("backup", tmp_path / "other", "--data", tmp_path / "typo", check=False).stderr
+    )
     (restored := tmp_path / "restored").mkdir()
     (restored / "data.sqlite").write_bytes(saved := file.read_bytes())
     datablock("verify", "--data", restored)
@@ -76,14 +85,21 @@ def test_a_stopped_server_leaves_its_data_in_one_file(tmp_path, how):
 def test_a_file_as_other_tools_save_it_gives_the_same_project(server, project, tmp_path):
     text = project("export", "demo").stdout
     pretty = json.dumps(dict(sorted(json.loads(text).items())), indent=2).replace("\n", "\r\n")
-    for number, saved in enumerate([pretty.encode("utf-16"), text.encode("utf-8-sig"), gzip.compress(text.encode())]):
+    for number, saved in enumerate(
+        [pretty.encode("utf-16"), text.encode("utf-8-sig"), gzip.compress(text.encode())]
+    ):
         (file := tmp_path / "saved").write_bytes(saved)
         project("import", file, "--channel", f"copy{number}")
         assert contents(f"copy{number}", server.data) == contents("demo", server.data)
 
 
 def test_a_file_of_the_last_release_makes_a_private_project(server, project):
-    file = {"channel": "a", "columns": {"t": ["id", "b"]}, "tables": {"t": [{"id": 4, "a": 1}]}, "key_values": {"k": 1}}
+    file = {
+        "channel": "a",
+        "columns": {"t": ["id", "b"]},
+        "tables": {"t": [{"id": 4, "a": 1}]},
+        "key_values": {"k": 1},
+    }
     project("import", "-", "--channel", "old", input=json.dumps(file))
     assert server.call("get_columns_for_table", "old", table_name="t") == ["id", "b", "a"]
     assert server.call("create_record", "old", table_name="t", record_json={})["id"] == 5
@@ -97,6 +113,8 @@ def test_a_bad_file_names_its_cause_and_makes_nothing(project):
         ('{"pets": []}', "missing field `tables`"),
         (json.dumps(good | {"tables": {"t": [{"id": 2}, {"id": 2}]}}), "an id above the one before"),
         (json.dumps(good | {"tables": {"t": [5]}}), "no object"),
+        (text.replace('"anyone"', '"Anyone"'), "is not one of"),
+        (json.dumps(good | {"rules": good["rules"] | {"tabels": []}}), "Rules have only"),
         (json.dumps(good | {"limits": {"rows": 0}}), "The limit on rows"),
         (json.dumps(good | {"key_values": {"k": "x" * 400_000}}), 'the key "k"'),
     ]:
@@ -109,7 +127,9 @@ def test_a_store_without_the_dataset_keeps_its_rows(server, project, tmp_path):
     server.send("PUT", "/library/dataset?name=Sizes", b"n\n1\n2\n", server.token("librarian"))
     server.call("add_shared_table", table_name="Sizes")
     elsewhere, original = ["--data", tmp_path / "elsewhere"], contents("demo", server.data)
-    imported = datablock("project", "import", "-", "--channel", "a", *elsewhere, input=json.dumps(original))
+    imported = datablock(
+        "project", "import", "-", "--channel", "a", *elsewhere, input=json.dumps(original)
+    )
     copied = datablock("project", "copy", "demo", "b", "--from-data", server.data, *elsewhere)
     for channel, done in (("a", imported), ("b", copied)):
         assert '"Sizes" followed' in done.stderr
@@ -118,7 +138,18 @@ def test_a_store_without_the_dataset_keeps_its_rows(server, project, tmp_path):
 
 def test_a_copy_answers_to_firebases_spelling_where_its_original_does(server, project):
     node = {"storage": {"keys": {"a-b": "1"}}}
-    datablock("migrate", "firebase", "-", "--channel", "old", "--switch", "--data", server.data, input=json.dumps(node), cwd=server.data)
+    datablock(
+        "migrate",
+        "firebase",
+        "-",
+        "--channel",
+        "old",
+        "--switch",
+        "--data",
+        server.data,
+        input=json.dumps(node),
+        cwd=server.data,
+    )
     server.call("set_key_value", "old", key="c-d", value=2)
     project("import", "-", "--channel", "new", input=project("export", "old").stdout)
     assert [server.call("get_key_value", "new", key=it) for it in ("a/b", "c/d")] == [1, None]
@@ -129,13 +160,30 @@ def test_the_fleet_is_sorted_and_filtered(server, project):
         return [it["channel"] for it in json.loads(project("list", "--json", *args).stdout)]
 
     project("erase", "demo")
-    for channel, records in (("many", [{"id": n, "n": 1} for n in range(50)]), ("wide", [{"id": 1, "n": "x" * 3000}]), ("keyed", [])):
-        project("import", "-", "--channel", channel, input=json.dumps({"tables": {"t": records}, "key_values": {"k": 1}}))
+    for channel, records in (
+        ("many", [{"id": n, "n": 1} for n in range(50)]),
+        ("wide", [{"id": 1, "n": "x" * 3000}]),
+        ("keyed", []),
+    ):
+        project(
+            "import",
+            "-",
+            "--channel",
+            channel,
+            input=json.dumps({"tables": {"t": records}, "key_values": {"k": 1}}),
+        )
     server.send("POST", "/admin/projects/waiting", token=server.token("admin"))
     project("suspend", "wide")
     assert listed() == ["keyed", "many", "waiting", "wide"]
-    assert (listed("--sort", "rows", "--limit", 2), listed("--sort", "bytes", "--limit", 2)) == (["many", "wide"], ["wide", "many"])
-    assert [listed("--backend", "firebase"), listed("--status", "suspended"), listed("--status", "erased")] == [["waiting"], ["wide"], ["demo"]]
+    assert (listed("--sort", "rows", "--limit", 2), listed("--sort", "bytes", "--limit", 2)) == (
+        ["many", "wide"],
+        ["wide", "many"],
+    )
+    assert [
+        listed("--backend", "firebase"),
+        listed("--status", "suspended"),
+        listed("--status", "erased"),
+    ] == [["waiting"], ["wide"], ["demo"]]
     assert (listed("--idle-for", "1h"), listed("--written-within", "1h")) == ([], listed())
     for channel, route, params in [
         ("many", "create_record", {"table_name": "t", "record_json": {"n": "x" * 4000}}),
@@ -146,8 +194,19 @@ def test_the_fleet_is_sorted_and_filtered(server, project):
         server.call(route, channel, **params)
         assert listed("--sort", "last-write")[0] == channel
     (largest,) = json.loads(project("list", "--json", "--sort", "bytes", "--limit", 1).stdout)
-    assert (largest["channel"], largest["rows"], 4000 < largest["bytes"] < 4500) == ("many", 51, True)
-    assert project("list").stdout.splitlines()[2].split()[:6] == ["many", "datablock", "live", "1", "0", "51"]
+    assert (largest["channel"], largest["rows"], 4000 < largest["bytes"] < 4500) == (
+        "many",
+        51,
+        True,
+    )
+    assert project("list").stdout.splitlines()[2].split()[:6] == [
+        "many",
+        "datablock",
+        "live",
+        "1",
+        "0",
+        "51",
+    ]
 
 
 def test_a_project_is_erased_in_any_state_and_no_migration_brings_it_back(server, project):
@@ -172,14 +231,23 @@ def test_seed_takes_upstreams_folder_in_either_layout(server, tmp_path):
 
     (folder := tmp_path / "datablock_storage").mkdir()
     names = ["Baker's Dozen: Breads & Buns, v1.2", "U.S. Lakes"]
-    (folder / "manifest.json").write_text(json.dumps({"tables": [{"name": it} for it in names], "categories": []}))
+    (folder / "manifest.json").write_text(
+        json.dumps({"tables": [{"name": it} for it in names], "categories": []})
+    )
     assert "has neither datasets.json" in seed().stderr
-    (folder / f"{names[0]}.csv").write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n")
+    (folder / f"{names[0]}.csv").write_text(
+        "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
+    )
     assert "Git LFS stub" in seed().stderr
     (folder / f"{names[0]}.csv").write_text("Bread,Minutes\nRye,55\n")
     (folder / f"._{names[0]}.csv").write_bytes(b"\0\5\26\7")
     (folder / "datasets").mkdir()
-    (folder / "datasets/u-s-lakes.json").write_text(json.dumps({"table_name": names[1], "csv": "Name,Frozen\nTarn,true\n"}))
+    (folder / "datasets/u-s-lakes.json").write_text(
+        json.dumps({"table_name": names[1], "csv": "Name,Frozen\nTarn,true\n"})
+    )
     assert seed().returncode == 0
-    assert [rows(it) for it in names] == [[{"id": 1, "Bread": "Rye", "Minutes": 55}], [{"id": 1, "Name": "Tarn", "Frozen": True}]]
+    assert [rows(it) for it in names] == [
+        [{"id": 1, "Bread": "Rye", "Minutes": 55}],
+        [{"id": 1, "Name": "Tarn", "Frozen": True}],
+    ]
     assert "Nothing to change" in seed().stdout

@@ -88,7 +88,7 @@ def test_a_killed_process_resumes(migrate, tmp_path):
 
 def test_a_dry_run_writes_nothing(migrate, tmp_path):
     summary = json.loads(migrate(SAMPLE, "--dry-run", "--json").stdout)
-    assert (summary["channels"], summary["deduplicated_tables"], summary["reported"]) == (9, 1, 4)
+    assert (summary["channels"], summary["deduplicated_tables"], summary["reported"]) == (9, 1, 5)
     assert summary["dollars"] == pytest.approx(summary["write_units"] * 0.625e-6)
     assert "Nothing was written" in migrate(SAMPLE, "--dry-run", "--switch").stdout
     assert list(tmp_path.iterdir()) == []
@@ -177,4 +177,4 @@ def test_the_batch_script_takes_its_shard_and_leaves_its_report(tmp_path):
     shards = sorted((tmp_path / "reports").iterdir())
     counts = [json.loads((shard / "summary.json").read_text())["channels"] for shard in shards]
     assert sum(counts) == len(EXPECTED) > max(counts)
-    assert sum(len((shard / "report.jsonl").read_text().splitlines()) for shard in shards) == 4
+    assert sum(len((shard / "report.jsonl").read_text().splitlines()) for shard in shards) == 5

@@ -227,7 +227,7 @@ def test_export_and_seed_carry_the_library_exactly(library, production, tmp_path
     assert sorted(path.suffix for path in files(out / "datasets")) == [*[".csv"] * 3, ".json"]
 
     assert "4 of 4 datasets would change" in production.run("seed", out, "--dry-run").stdout
-    assert production.json("list")["datasets"] == []
+    assert not production.data.exists()
     production.run("seed", out)
     assert production.contents() == library.contents()
     assert production.run("seed", out).stdout == "Nothing to change.\n"

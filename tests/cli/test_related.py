@@ -10,8 +10,8 @@ from graphql import (
     print_type,
     specified_scalar_types,
 )
-from graphql_client import GraphQL
 
+from graphql_client import GraphQL
 from support import datablock
 
 AUTHORS = [

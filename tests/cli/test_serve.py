@@ -79,7 +79,7 @@ def commands(*words):
     """Each command that has no subcommands, with its help."""
     text = datablock(*words, "--help").stdout
     listed = text.partition("Commands:")[2].partition("Options:")[0]
-    names = set(re.findall(r"^  (\w+)", listed, re.MULTILINE)) - {"help"}
+    names = set(re.findall(r"^  (\w[\w-]*)", listed, re.MULTILINE)) - {"help"}
     if not names:
         yield " ".join(words), text
     for name in names:

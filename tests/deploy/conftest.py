@@ -4,9 +4,10 @@ import subprocess
 import time
 
 import pytest
-from network import free_port
 from aws.template import BUILD, REGION, ROOT
 from stack import ENGINE, running_engine
+
+from network import free_port
 
 pytest.register_assert_rewrite("cases")
 

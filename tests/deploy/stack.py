@@ -14,11 +14,12 @@ from urllib.parse import urlencode
 
 from aws import gateway
 from aws.iam import SIGNING_SECRET, SOURCE_SECRETS, TOPIC, Iam
-from network import Request, free_port, send, serving, wait_for_server
 from aws.runtime import Runtime
 from aws.s3 import BUCKET
 from aws.template import FUNCTIONS, ROOT, create_table
 from check import sign
+
+from network import Request, free_port, send, serving, wait_for_server
 
 ENGINE = Path(os.environ.get("DATABLOCK_ENGINE", ROOT / "target/debug/examples/engine"))
 SECRET = f"with spaces {secrets.token_hex(32)}"

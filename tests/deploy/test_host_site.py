@@ -15,11 +15,11 @@ from http.cookiejar import DefaultCookiePolicy
 
 import pytest
 import requests
-from network import Response, send, serving
 from aws.template import ROOT
 from samcli.yamlhelper import yaml_parse
 from stack import SECRET, deployed
 
+from network import Response, send, serving
 from support import lacking
 
 CLOUDFRONT = yaml_parse((ROOT / "infra/deploy/cloudfront.yaml").read_text())["Resources"]
@@ -133,7 +133,11 @@ def test_the_site_remixes_asks_what_has_switched_and_erases_an_account(stack, br
     def site(action, **params):
         return browser.get(f"{browser.origin}/{action}", params=params).text
 
-    template, remix, unmigrated = stack.new_project(), secrets.token_urlsafe(16), secrets.token_urlsafe(16)
+    template, remix, unmigrated = (
+        stack.new_project(),
+        secrets.token_urlsafe(16),
+        secrets.token_urlsafe(16),
+    )
     template.set_key_value(key="k", value="1")
     assert site("remix", channel=remix, **{"from": template.channel}) == "datablock"
     assert [site("switched", channel=it) for it in (remix, unmigrated)] == ["true", "false"]

@@ -7,10 +7,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 import requests
-from network import Request, send
 from aws.s3 import BUCKET, guarded, refusal, running_moto
 from aws.template import FUNCTIONS, RESOURCES
 from stack import deployed
+
+from network import Request, send
 
 REDIRECTING = {"export_csv", "get_column", "get_key_values", "read_records"}
 # A role's keys come with such a token, whose characters must survive the query.

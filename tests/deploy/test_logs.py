@@ -4,9 +4,10 @@ import json
 from dataclasses import replace
 
 import pytest
-from network import Response, serving
 from aws.template import dynamodb
 from stack import deployed
+
+from network import Response, serving
 
 
 @pytest.fixture

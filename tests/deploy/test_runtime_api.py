@@ -10,9 +10,10 @@ from dataclasses import replace
 import cases
 import pytest
 from aws.iam import Iam
-from network import Request, send
 from aws.template import FUNCTIONS, ROOT
 from stack import SECRET, deployed, request, token
+
+from network import Request, send
 
 MAX_IDLE_BYTES = 30_000_000
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import cases
 import pytest
 from aws.containers import DATABASE_INSIDE, has_docker, private_network
-from network import free_port, wait_for_server
 from aws.runtime import ARCHITECTURE
 from aws.template import FUNCTIONS, ROOT
 from stack import Client, deployed, token
 
+from network import free_port, wait_for_server
 from support import lacking
 
 

@@ -1,5 +1,6 @@
 //! Every bulk action, killed at each of its database calls in turn.
 
+use datablock_model::limits::Overrides;
 use datablock_model::time::{DAY, MINUTE};
 use serde_json::{Value, json};
 
@@ -138,14 +139,17 @@ fn populating_over_99_keys_is_completed_by_repeating_it() {
     }
 }
 
+/// The same instance, called for another project.
+fn as_pupil(mut instance: Instance) -> Instance {
+    instance.client = instance.client.stack.client(&"pupil".parse().unwrap());
+    instance.visitor = instance.client.anonymous();
+    instance
+}
+
 #[test]
 fn a_copy_is_whole_or_absent_and_a_second_try_makes_it() {
     let attempt = |death: Option<(usize, Fault)>| {
         simulate(0, async |sim| {
-            let as_pupil = |mut instance: Instance| {
-                instance.client = instance.client.stack.client(&"pupil".parse().unwrap());
-                instance
-            };
             let (teacher, pupil) = (sim.instance(), as_pupil(sim.instance()));
             furnish(&teacher).await;
             let from = json!({"from": teacher.client.channel.as_str()});
@@ -157,10 +161,6 @@ fn a_copy_is_whole_or_absent_and_a_second_try_makes_it() {
             if !was_made {
                 pupil.ok("copy_project", from).await;
             }
-            let [pupil, teacher] = [as_pupil(sim.instance()), sim.instance()].map(|mut it| {
-                it.visitor = it.client.clone();
-                it
-            });
             assert_eq!(contents(&pupil).await, contents(&teacher).await, "after {death:?}");
             (actor.calls(), was_made)
         })
@@ -168,6 +168,33 @@ fn a_copy_is_whole_or_absent_and_a_second_try_makes_it() {
     let were_made =
         Vec::from_iter(deaths(&attempt(None).0).into_iter().map(|it| attempt(Some(it)).1));
     assert!(were_made.contains(&true) && were_made.contains(&false));
+}
+
+#[test]
+fn half_a_copy_of_many_tables_is_not_served_and_a_second_try_completes_it() {
+    let attempt = |death: Option<(usize, Fault)>| {
+        simulate(0, async |sim| {
+            let teacher = sim.instance();
+            let limits = Overrides { tables: Some(40), ..Overrides::default() };
+            teacher.run(teacher.project().set_limits(limits)).await.unwrap().unwrap();
+            let tables = Value::from_iter((0..33).map(|n| (n.to_string(), json!([]))));
+            teacher.ok("populate_tables", json!({"tables_json": tables})).await;
+            let from = json!({"from": teacher.client.channel.as_str()});
+            let actor = as_pupil(death.map_or_else(|| sim.instance(), |death| doomed(&sim, death)));
+            actor.call("copy_project", from.clone()).await;
+            if death.is_some() {
+                sim.settle().await;
+                let pupil = as_pupil(sim.instance());
+                let refusal = pupil.run(pupil.client.refused("get_table_names", json!({}))).await;
+                assert_eq!(refusal.unwrap(), "PROJECT_SUSPENDED");
+                pupil.ok("copy_project", from).await;
+                assert_eq!(contents(&pupil).await, contents(&teacher).await);
+                sim.sweep_all_and_verify().await;
+            }
+            actor.calls()
+        })
+    };
+    attempt(Some((attempt(None).len() - 1, Fault::DeathBefore)));
 }
 
 /// Kills a sweep at each of its writes, and checks the simulation after the next sweep.

@@ -1,4 +1,4 @@
-"""An AWS account on `moto`, which notes what each caller does, and the optional stacks' templates."""
+"""An AWS account on `moto`, which notes each caller's calls, and the optional stacks' templates."""
 
 import io
 import json
@@ -27,7 +27,9 @@ ABSENT = object()
 def resources(stack, **values):
     """A template's resources, with these values for its parameters and for what it refers to."""
     template = cfn_yaml.load(ROOT / stack / "template.yaml")
-    defaults = {name: it["Default"] for name, it in template["Parameters"].items() if "Default" in it}
+    defaults = {
+        name: it["Default"] for name, it in template["Parameters"].items() if "Default" in it
+    }
     values = defaults | values | {"AWS::NoValue": ABSENT}
 
     def resolve(node):
@@ -43,7 +45,9 @@ def resources(stack, **values):
             case {"Fn::Equals": [left, right]}:
                 return resolve(left) == resolve(right)
             case dict():
-                return {key: it for key, value in node.items() if (it := resolve(value)) is not ABSENT}
+                return {
+                    key: it for key, value in node.items() if (it := resolve(value)) is not ABSENT
+                }
             case list():
                 return [it for value in node if (it := resolve(value)) is not ABSENT]
             case str():
@@ -94,7 +98,9 @@ class Aws:
     def __call__(self, environ, start_response):
         body = environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
         environ["wsgi.input"] = io.BytesIO(body)
-        signed = re.search(r"Credential=(\w+)/\d+/[\w-]+/([\w-]+)", environ.get("HTTP_AUTHORIZATION", ""))
+        signed = re.search(
+            r"Credential=(\w+)/\d+/[\w-]+/([\w-]+)", environ.get("HTTP_AUTHORIZATION", "")
+        )
         if signed and signed[1] != "test":
             self.calls[signed[1]] += (actions := needed(signed[2], environ, body))
             if reply := self.fault(actions, body):
@@ -125,7 +131,10 @@ class Aws:
             if request.method == "POST":
                 results.put(json.loads(request.body))
                 return Response(202, {})
-            headers = {"lambda-runtime-aws-request-id": "1", "lambda-runtime-deadline-ms": str(2**42)}
+            headers = {
+                "lambda-runtime-aws-request-id": "1",
+                "lambda-runtime-deadline-ms": str(2**42),
+            }
             return Response(200, headers, json.dumps(events.get()).encode())
 
         def invoke(event):
@@ -137,7 +146,9 @@ class Aws:
             env = self.env(name) | resource["Properties"]["Environment"]["Variables"]
             env |= {"AWS_LAMBDA_RUNTIME_API": url.removeprefix("http://")}
             env |= {f"AWS_LAMBDA_FUNCTION_{it}": "1" for it in ("NAME", "MEMORY_SIZE", "VERSION")}
-            with subprocess.Popen([BINARY.with_name(name)], env=env, stdout=out, stderr=out) as process:
+            with subprocess.Popen(
+                [BINARY.with_name(name)], env=env, stdout=out, stderr=out
+            ) as process:
                 try:
                     yield invoke
                 finally:

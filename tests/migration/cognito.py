@@ -1,4 +1,4 @@
-"""The sign-in stack. `moto` keeps the pool but runs no trigger, so this calls them as Cognito would."""
+"""The sign-in stack. `moto` keeps the pool, and this calls its triggers as Cognito would."""
 
 import json
 from contextlib import contextmanager
@@ -28,7 +28,9 @@ class Cognito:
         # Cognito holds no migrated password to the policy, and moto would.
         self.id = self.api.create_user_pool(PoolName="users", Policies=LAX, **pool)["UserPool"]["Id"]
         self.pool = {"UserPoolId": self.id}
-        self.client = self.api.create_user_pool_client(ClientName="app", **self.pool)["UserPoolClient"]["ClientId"]
+        self.client = self.api.create_user_pool_client(ClientName="app", **self.pool)[
+            "UserPoolClient"
+        ]["ClientId"]
         self.api.create_group(**stack["Users"]["Properties"] | self.pool)
         if stack["Triggers"]["Properties"]["Environment"]["Variables"]["DATABLOCK_GOOGLE_CLIENT"]:
             self.api.create_identity_provider(**stack["Google"]["Properties"] | self.pool)
@@ -38,13 +40,26 @@ class Cognito:
         """The one call that moto lacks."""
         if actions == {"cognito-idp:AdminLinkProviderForUser"}:
             source, user = (json.loads(body)[it] for it in ("SourceUser", "DestinationUser"))
-            assert (source["ProviderName"], source["ProviderAttributeName"]) == ("Google", "Cognito_Subject")
+            assert (source["ProviderName"], source["ProviderAttributeName"]) == (
+                "Google",
+                "Cognito_Subject",
+            )
             assert user["ProviderName"] == "Cognito"
             self.links[source["ProviderAttributeValue"]] = self.user(user["ProviderAttributeValue"])
             return Response(200, {}, b"{}")
 
     def load(self, *args, users=USERS, config=CONFIG, check=True):
-        arguments = ["migrate", "users", users, "--hash-config", config, "--table", TABLE, "--json", *args]
+        arguments = [
+            "migrate",
+            "users",
+            users,
+            "--hash-config",
+            config,
+            "--table",
+            TABLE,
+            "--json",
+            *args,
+        ]
         done = datablock(*arguments, env=self.aws.env(), cwd=self.folder, check=check)
         return json.loads(done.stdout)
 
@@ -79,7 +94,10 @@ class Cognito:
             response = self.trigger("UserMigration_Authentication", email, password=password)
             if not response:
                 return None
-            assert (response["finalUserStatus"], response["messageAction"]) == ("CONFIRMED", "SUPPRESS")
+            assert (response["finalUserStatus"], response["messageAction"]) == (
+                "CONFIRMED",
+                "SUPPRESS",
+            )
             self.create(response["userAttributes"], password)
         secrets = {"USERNAME": email.lower(), "PASSWORD": password}
         call = {"ClientId": self.client, "AuthFlow": "USER_PASSWORD_AUTH", "AuthParameters": secrets}
@@ -101,7 +119,11 @@ class Cognito:
     def hashes(self):
         """The uids whose hashes are stored."""
         items = self.aws.client("dynamodb").scan(TableName=TABLE)["Items"]
-        return {it["uid"]["S"] for it in items if "M" in it.get("waiting", {}).get("M", {}).get("password", {})}
+        return {
+            it["uid"]["S"]
+            for it in items
+            if "M" in it.get("waiting", {}).get("M", {}).get("password", {})
+        }
 
 
 @contextmanager

@@ -3,6 +3,7 @@ from amazon import serving_aws
 from commands import Migration
 from firestore import serving_firestore
 from mysql import FromMySql, serving_mysql
+
 from storage import serving_storage
 
 

@@ -1,6 +1,6 @@
-"""Firestore for the tests: the emulator `hidane`, behind a front that does what an emulator does not.
+"""Firestore: the emulator `hidane`, behind a front that does what an emulator does not.
 
-The front checks tokens, counts billed reads, partitions, and fails or misbehaves when it is asked to.
+The front checks tokens, counts billed reads, partitions, and misbehaves when it is asked to.
 """
 
 import json
@@ -58,7 +58,7 @@ class Firestore:
         self.queries, self.targets, self.billed_reads = [], [], 0
         # Given a query's number and its body, it may answer in the emulator's place.
         self.fault = lambda number, query: None
-        # These may change a query before it is sent, a page after it is read, and a listener's messages.
+        # These may change a query on its way, a page that was read, and a listener's messages.
         self.edit_query = self.edit_page = lambda it: it
         self.edit_stream = lambda targets, messages, context: messages
         self.partitions, self.speaks_grpc = None, True
@@ -151,7 +151,9 @@ class Firestore:
                     yield request
 
         with grpc.insecure_channel(self.address) as channel:
-            listen = channel.stream_stream(LISTEN, ListenRequest.serialize, ListenResponse.deserialize)
+            listen = channel.stream_stream(
+                LISTEN, ListenRequest.serialize, ListenResponse.deserialize
+            )
             messages = listen(passed_on(), metadata=list(OWNER.items()))
             context.add_callback(messages.cancel)
             with suppress(grpc.RpcError):

@@ -41,7 +41,9 @@ class MySql:
     def connect(self, database=None):
         options = {"autocommit": True, "client_flag": CLIENT.MULTI_STATEMENTS, "ssl_disabled": True}
         options["init_command"] = "SET sql_select_limit = 1000000"
-        return pymysql.connect(unix_socket=self.socket_file, user="root", database=database, **options)
+        return pymysql.connect(
+            unix_socket=self.socket_file, user="root", database=database, **options
+        )
 
     def run(self, sql, *values, database=None):
         with self.connect(database) as connection, connection.cursor() as cursor:
@@ -70,19 +72,39 @@ class Database:
 
     def load(self, sql):
         """With the server's own client, as an operator would."""
-        client = [program("mariadb", "mysql"), "--no-defaults", f"--socket={self.server.socket_file}", "--user=root"]
-        return subprocess.run([*client, self.name], input=sql.encode(), capture_output=True, check=False)
+        client = [
+            program("mariadb", "mysql"),
+            "--no-defaults",
+            f"--socket={self.server.socket_file}",
+            "--user=root",
+        ]
+        return subprocess.run(
+            [*client, self.name], input=sql.encode(), capture_output=True, check=False
+        )
 
 
 @contextmanager
 def serving_mysql(folder, *options):
     daemon = program("mariadbd", "mysqld")
     server = MySql(free_port(), str(folder / "socket"), daemon.endswith("mariadbd"))
-    common = ["--no-defaults", f"--datadir={folder / 'data'}", f"--tmpdir={folder}", f"--user={getpass.getuser()}"]
+    common = [
+        "--no-defaults",
+        f"--datadir={folder / 'data'}",
+        f"--tmpdir={folder}",
+        f"--user={getpass.getuser()}",
+    ]
     if server.is_mariadb:
-        install = [program("mariadb-install-db"), *common, "--auth-root-authentication-method=normal", "--skip-test-db"]
+        install = [
+            program("mariadb-install-db"),
+            *common,
+            "--auth-root-authentication-method=normal",
+            "--skip-test-db",
+        ]
     else:
-        install, options = [daemon, *common, "--initialize-insecure"], ["--mysqlx=OFF", *(options or ["--tls-version="])]
+        install, options = (
+            [daemon, *common, "--initialize-insecure"],
+            ["--mysqlx=OFF", *(options or ["--tls-version="])],
+        )
     subprocess.run(install, check=True, capture_output=True)
     listen = ["--bind-address=127.0.0.1", f"--port={server.port}", f"--socket={server.socket_file}"]
     with background([*common, *listen, *UNHELPFUL, *options], ENV, folder, daemon):
@@ -125,7 +147,10 @@ def proxy_to(server):
     def accept():
         with suppress(OSError):
             while True:
-                near, far = listener.accept()[0], socket.create_connection(("127.0.0.1", server.port))
+                near, far = (
+                    listener.accept()[0],
+                    socket.create_connection(("127.0.0.1", server.port)),
+                )
                 for way in ((near, far, False), (far, near, True)):
                     way[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=proxy.pump, args=way, daemon=True).start()
@@ -146,13 +171,25 @@ class FromMySql:
 
     def only(self, pairs):
         self.channels = self.folder / "channels.csv"
-        self.channels.write_text("project_id,channel_id\n" + "".join(f"{n},{it}\n" for n, it in pairs.items()))
+        self.channels.write_text(
+            "project_id,channel_id\n" + "".join(f"{n},{it}\n" for n, it in pairs.items())
+        )
 
     def arguments(self, url=None):
-        return ["migrate", "mysql", url or self.database.url(), "--channels", self.channels, "--data", self.data]
+        return [
+            "migrate",
+            "mysql",
+            url or self.database.url(),
+            "--channels",
+            self.channels,
+            "--data",
+            self.data,
+        ]
 
     def attempt(self, *args, url=None):
-        return datablock(*self.arguments(url), "--json", *args, env=self.env, cwd=self.folder, check=False)
+        return datablock(
+            *self.arguments(url), "--json", *args, env=self.env, cwd=self.folder, check=False
+        )
 
     def run(self, *args, url=None, **expected):
         done = self.attempt(*args, url=url)
@@ -167,7 +204,10 @@ class FromMySql:
         assert PASSWORD not in done.stdout + done.stderr
 
     def report(self):
-        return [json.loads(line) for line in (self.folder / "migration-report.jsonl").read_text().splitlines()]
+        return [
+            json.loads(line)
+            for line in (self.folder / "migration-report.jsonl").read_text().splitlines()
+        ]
 
     def project(self, *args, **options):
         return datablock("project", *args, "--data", self.data, **options)

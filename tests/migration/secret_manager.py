@@ -24,7 +24,9 @@ class SecretManager:
 
     def answer(self, request):
         url = urlsplit(request.target)
-        path = re.fullmatch(r"/v1/projects/garden/secrets(?:/([\w-]+)/versions/latest:access)?", url.path)
+        path = re.fullmatch(
+            r"/v1/projects/garden/secrets(?:/([\w-]+)/versions/latest:access)?", url.path
+        )
         if not self.accepts(request.headers.get("authorization", "").removeprefix("Bearer ")):
             return reply(401, {"error": {"message": "The token has expired."}})
         if status := self.fault() or (None if path else 404):
@@ -33,7 +35,11 @@ class SecretManager:
             # Every other page is empty.
             page = int(dict(parse_qsl(url.query)).get("pageToken", 0))
             names = sorted(self.secrets)[page // 2 :][: page % 2]
-            listed = {"secrets": [{"name": f"projects/123/secrets/{it}"} for it in names]} if names else {}
+            listed = (
+                {"secrets": [{"name": f"projects/123/secrets/{it}"} for it in names]}
+                if names
+                else {}
+            )
             is_last = page + 1 >= 2 * len(self.secrets)
             return reply(200, listed | ({} if is_last else {"nextPageToken": str(page + 1)}))
         if (value := self.secrets[path[1]]) is None:

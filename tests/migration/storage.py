@@ -40,7 +40,10 @@ class Storage:
             parts = [f"application/json\r\n\r\n{json.dumps({'name': name})}", "text/plain\r\n\r\n"]
             content = ("".join(f"--b\r\nContent-Type: {it}\r\n" for it in parts) + "--b--").encode()
         upload = f"/upload/storage/v1/b/{BUCKET}/o?uploadType={form}&name={quote(name, safe='')}"
-        assert send(self.emulator, Request("POST", upload, {"content-type": kind}, content)).status == 200
+        assert (
+            send(self.emulator, Request("POST", upload, {"content-type": kind}, content)).status
+            == 200
+        )
         self.change(name, metadata=(metadata or {}) | ({TOKENS: tokens} if tokens else {}), **fields)
 
     def change(self, name, **fields):
@@ -51,7 +54,9 @@ class Storage:
 
     def call(self, method, name, body=b""):
         target = f"/storage/v1/b/{BUCKET}/o/{quote(name, safe='')}"
-        reply = send(self.emulator, Request(method, target, {"content-type": "application/json"}, body))
+        reply = send(
+            self.emulator, Request(method, target, {"content-type": "application/json"}, body)
+        )
         assert reply.status < 300 or method == "GET", reply
         return json.loads(reply.body) if reply.status == 200 and reply.body else None
 
@@ -97,6 +102,6 @@ def serving_storage():
     logging.getLogger("gcp_storage_emulator").setLevel(logging.CRITICAL)
     port = free_port()
     storage = Storage(f"http://127.0.0.1:{port}")
-    with create_server("127.0.0.1", port, in_memory=True, default_bucket=BUCKET):
-        with serving(storage.answer) as storage.url:
-            yield storage
+    emulator = create_server("127.0.0.1", port, in_memory=True, default_bucket=BUCKET)
+    with emulator, serving(storage.answer) as storage.url:
+        yield storage

@@ -9,9 +9,9 @@ from urllib.parse import quote, unquote, urlsplit
 import pytest
 from amazon import granted, resources
 from commands import Copying
-from storage import BUCKET, TOKENS
 
 from network import Request, Response, send
+from storage import BUCKET, TOKENS
 from support import datablock, serving
 
 LARGE = random.Random(1).randbytes(17 * 1024 * 1024)
@@ -45,12 +45,21 @@ def fill(storage, count):
 
 
 def test_files_arrive_whole_with_their_headers(storage, files, s3):
-    stored = {ODD_NAME: b"png", "empty": b"", "large": LARGE, "page.html": gzip.compress(b"<p>" * 99)}
+    stored = {
+        ODD_NAME: b"png",
+        "empty": b"",
+        "large": LARGE,
+        "page.html": gzip.compress(b"<p>" * 99),
+    }
     storage.put("empty", b"")
     storage.put("large", LARGE, contentType="video/mp4")
     storage.put("page.html", stored["page.html"], contentType="text/html", contentEncoding="gzip")
     metadata = {"Owner": "Zoë", "not a header": "x", "long": "y" * 3_000, "download-tokens": "mine"}
-    headers = {"contentType": "image/png", "cacheControl": "max-age=9", "contentDisposition": "inline"}
+    headers = {
+        "contentType": "image/png",
+        "cacheControl": "max-age=9",
+        "contentDisposition": "inline",
+    }
     storage.put(ODD_NAME, b"png", "the-token", metadata, **headers)
     files.run("--dry-run", copied=4)
     assert contents(s3) == {}
@@ -58,7 +67,10 @@ def test_files_arrive_whole_with_their_headers(storage, files, s3):
     report = files.run(copied=4)
     assert contents(s3) == stored
     head = {name: s3.head_object(Bucket="files", Key=name) for name in stored}
-    assert (head["large"]["ContentType"], head["page.html"]["ContentEncoding"]) == ("video/mp4", "gzip")
+    assert (head["large"]["ContentType"], head["page.html"]["ContentEncoding"]) == (
+        "video/mp4",
+        "gzip",
+    )
     assert [head[ODD_NAME][it[0].upper() + it[1:]] for it in headers] == list(headers.values())
     assert head[ODD_NAME]["Metadata"]["owner"] == "Zo%C3%AB"
     assert "the-token" not in str(head) + str(report) and "mine" not in str(head)
@@ -91,7 +103,9 @@ def test_it_deletes_only_when_asked_and_only_its_own_copies(storage, files, s3):
     assert set(contents(s3)) == {"new", "f0", "f4"}
 
 
-def test_throttling_broken_downloads_and_an_expired_token_lose_nothing(storage, files, s3, aws, tmp_path):
+def test_throttling_broken_downloads_and_an_expired_token_lose_nothing(
+    storage, files, s3, aws, tmp_path
+):
     stored = fill(storage, 6) | {"large": LARGE}
     storage.put("large", LARGE)
     (token := tmp_path / "token").write_text("first")
@@ -99,7 +113,9 @@ def test_throttling_broken_downloads_and_an_expired_token_lose_nothing(storage, 
     faults, slow_downs = [429, None, 503, None, None, 429, None], [1, 2]
     storage.fault = lambda _: faults and faults.pop(0)
     slow_down = Response(503, {}, b"<Error><Code>SlowDown</Code></Error>")
-    aws.fault = lambda actions, _: actions == {"s3:PutObject"} and slow_downs and slow_downs.pop() and slow_down
+    aws.fault = lambda actions, _: (
+        actions == {"s3:PutObject"} and slow_downs and slow_downs.pop() and slow_down
+    )
 
     def cut(name, reply):
         if name == "large" and len(reply.body) > 5_000_000:
@@ -111,10 +127,14 @@ def test_throttling_broken_downloads_and_an_expired_token_lose_nothing(storage, 
     storage.edit_download = cut
     files.run("--token-file", token, copied=7)
     assert contents(s3) == stored
-    assert [at for name, at in storage.downloads if name == "large"][1:] == [f"bytes={it}000000-" for it in (5, 10, 15)]
+    assert [at for name, at in storage.downloads if name == "large"][1:] == [
+        f"bytes={it}000000-" for it in (5, 10, 15)
+    ]
 
 
-def test_a_damaged_file_never_shows_and_one_that_changes_meanwhile_is_copied_as_it_ends(storage, files, s3):
+def test_a_damaged_file_never_shows_and_one_that_changes_meanwhile_is_copied_as_it_ends(
+    storage, files, s3
+):
     stored = fill(storage, 4)
     storage.put("large", LARGE)
 
@@ -125,7 +145,9 @@ def test_a_damaged_file_never_shows_and_one_that_changes_meanwhile_is_copied_as_
 
     changes = {"f1": lambda: storage.put("f1", b"newer"), "f2": lambda: storage.delete("f2")}
     storage.fault = change_first
-    storage.edit_download = lambda name, it: Response(200, {}, it.body[::-1]) if name in ("f0", "large") else it
+    storage.edit_download = lambda name, it: (
+        Response(200, {}, it.body[::-1]) if name in ("f0", "large") else it
+    )
     report = files.run(copied=2, left_out=2)
     assert all("checksum" in note["problem"] for note in report["notes"])
     assert contents(s3) == {"f1": b"newer", "f3": stored["f3"]}
@@ -166,7 +188,10 @@ def test_a_mistaken_command_names_the_cause_and_is_not_listed(files, tmp_path):
         ("gs://absent", "s3://files", "Cannot list gs://absent"),
         (f"gs://{BUCKET}", "s3://absent", "Cannot list s3://absent"),
     ]:
-        assert cause in Copying(["files", source, "--to", destination], files.env, tmp_path).attempt().stderr
+        assert (
+            cause
+            in Copying(["files", source, "--to", destination], files.env, tmp_path).attempt().stderr
+        )
     assert "Nothing has been migrated" in datablock("migrate", "status", cwd=tmp_path).stdout
 
 
@@ -182,9 +207,20 @@ def get(request, aws, s3, tmp_path):
     def get(target):
         path, _, query = target.partition("?")
         name = {"name": unquote(path.partition("/o/")[2])} if "/o/" in path else {}
-        event = {"version": "2.0", "rawPath": unquote(path), "rawQueryString": query, "headers": {"host": "files.example"}}
-        context = {"stage": "$default", "timeEpoch": 0, "http": {"method": "GET", "path": unquote(path)}}
-        reply = invoke(event | {"requestContext": context, "pathParameters": {"bucket": BUCKET} | name})
+        event = {
+            "version": "2.0",
+            "rawPath": unquote(path),
+            "rawQueryString": query,
+            "headers": {"host": "files.example"},
+        }
+        context = {
+            "stage": "$default",
+            "timeEpoch": 0,
+            "http": {"method": "GET", "path": unquote(path)},
+        }
+        reply = invoke(
+            event | {"requestContext": context, "pathParameters": {"bucket": BUCKET} | name}
+        )
         return Response(reply["statusCode"], reply["headers"], reply.get("body", "").encode())
 
     with aws.function(function, tmp_path / "download.log") as invoke:
@@ -202,7 +238,10 @@ def test_a_link_opens_its_file_only_with_one_of_its_tokens(storage, files, get, 
         assert replies[0].headers["access-control-allow-origin"] == "*"
         if replies[0].status != 302:
             return replies[0].status, json.loads(replies[0].body)["error"]["message"]
-        [body] = {send(aws.url, Request("GET", it.headers["location"].removeprefix(aws.url), {})).body for it in replies}
+        [body] = {
+            send(aws.url, Request("GET", it.headers["location"].removeprefix(aws.url), {})).body
+            for it in replies
+        }
         return body
 
     storage.put(ODD_NAME, b"png", "one,two")
@@ -210,7 +249,13 @@ def test_a_link_opens_its_file_only_with_one_of_its_tokens(storage, files, get, 
     files.run(copied=2)
     assert opened(ODD_NAME, "one") == opened(ODD_NAME, "two") == b"png"
     refusal = (403, "Permission denied.")
-    for name, token in [(ODD_NAME, "one,two"), (ODD_NAME, ""), ("private", ""), ("private", "one"), ("absent", "one")]:
+    for name, token in [
+        (ODD_NAME, "one,two"),
+        (ODD_NAME, ""),
+        ("private", ""),
+        ("private", "one"),
+        ("absent", "one"),
+    ]:
         assert opened(name, token) == refusal
 
     storage.change(ODD_NAME, metadata={TOKENS: "two"})

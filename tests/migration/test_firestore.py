@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from commands import Migration, plant
 from firestore import ROOT, Typed, serving_firestore
-from storage import BUCKET, link
 
 from graphql_client import GraphQL
+from storage import BUCKET, link
 from support import ENV, datablock, serving
 from support import ROOT as REPOSITORY
 
@@ -290,7 +290,9 @@ def test_the_project_is_private(firestore, migration, server):
     assert "The project is private" in migration.attempt().stdout
     server.call("set_access", "garden", tables={"plants": {"read": ["column:uid", "group:staff"]}})
     assert migration.run()["readers"].endswith('names and the group "staff" can read "plants".')
-    server.call("set_access", "garden", default={"read": "anyone"}, tables={"plants": {"read": "default"}})
+    server.call(
+        "set_access", "garden", default={"read": "anyone"}, tables={"plants": {"read": "default"}}
+    )
     assert "anyone who knows its channel id can read every table." in migration.attempt().stdout
     assert server.send("GET", read)[0] == 200
 
@@ -317,7 +319,15 @@ def test_a_mistaken_command_names_the_cause_and_changes_nothing(firestore, migra
 
 
 def test_only_and_skip_leave_the_other_collections_alone(firestore, migration):
-    paths = ["a/1", "a/1/notes/n", "a/1/logs/l", "a/1/logs/l/lines/1", "ab/1", "ab/1/notes/n", "logs/1"]
+    paths = [
+        "a/1",
+        "a/1/notes/n",
+        "a/1/logs/l",
+        "a/1/logs/l/lines/1",
+        "ab/1",
+        "ab/1/notes/n",
+        "logs/1",
+    ]
     firestore.write(dict.fromkeys(paths, {}))
     report = migration.run("--only", "a", "--skip", "logs", created=2)
     assert report["billed_reads"] == 4 + 3, "the other top-level collections are not read"
@@ -386,12 +396,21 @@ def test_a_ledger_that_grew_by_edits_is_spread_over_more_pages(firestore, migrat
 
 def test_links_are_rewritten_from_then_on_and_the_others_are_counted(firestore, migration):
     other = link("b", "2").replace(BUCKET, "other")
-    firestore.write({"plants/a": {"photos": [f"See {link('x/a', '1')}."]}, "plants/b": {"photo": other}})
+    firestore.write(
+        {"plants/a": {"photos": [f"See {link('x/a', '1')}."]}, "plants/b": {"photo": other}}
+    )
     assert migration.run(created=2)["old_links"] == 2
-    assert migration.run("--rewrite-links", f"gs://{BUCKET}=https://files.example/", updated=1)["old_links"] == 1
+    assert (
+        migration.run("--rewrite-links", f"gs://{BUCKET}=https://files.example/", updated=1)[
+            "old_links"
+        ]
+        == 1
+    )
     migration.run()
     records = migration.records("plants")
-    assert records["plants/a"]["photos"] == [f"See https://files.example/v0/b/{BUCKET}/o?name=x%2Fa&alt=media&token=1."]
+    assert records["plants/a"]["photos"] == [
+        f"See https://files.example/v0/b/{BUCKET}/o?name=x%2Fa&alt=media&token=1."
+    ]
     assert records["plants/b"]["photo"] == other
 
 
@@ -401,4 +420,6 @@ def test_erasing_a_project_takes_its_mirror_and_its_status(firestore, migration,
         assert list(server.data.glob("*.mirror"))
     datablock("project", "erase", "garden", "--data", server.data)
     assert list(server.data.glob("*.mirror*")) == []
-    assert "Nothing has been migrated" in datablock("migrate", "status", "--data", server.data).stdout
+    assert (
+        "Nothing has been migrated" in datablock("migrate", "status", "--data", server.data).stdout
+    )

@@ -1,4 +1,4 @@
-"""How `datablock migrate firestore` reads: in ranges, at one time, and through every kind of trouble."""
+"""How `datablock migrate firestore` reads: in ranges, at one time, and through any trouble."""
 
 import itertools
 import json
@@ -147,7 +147,9 @@ def test_killed_at_any_point_the_next_run_ends_the_same(firestore, migration, se
     notes, plants = migration.records("notes"), migration.records("plants")
     assert set(notes) == {path for path in expected if "notes" in path}
     heights = {path.removesuffix("/notes/n"): None for path in notes}
-    assert migration.heights() == heights | {path: it["height"] for path, it in expected.items() if it}
+    assert migration.heights() == heights | {
+        path: it["height"] for path, it in expected.items() if it
+    }
     assert all(it["plants_id"] == plants[path[:11]]["id"] for path, it in notes.items())
     datablock("verify", "--data", server.data)
 
@@ -182,7 +184,9 @@ def test_googles_usual_credentials_are_used_and_renewed(firestore, migration, tm
         assert len(issued) == 2
 
 
-def test_with_a_token_or_an_emulator_no_other_credentials_are_looked_for(firestore, migration, tmp_path):
+def test_with_a_token_or_an_emulator_no_other_credentials_are_looked_for(
+    firestore, migration, tmp_path
+):
     plant(firestore, 2)
     broken = {"GOOGLE_APPLICATION_CREDENTIALS": str(tmp_path / "absent.json")}
     migration.env |= broken

@@ -22,15 +22,20 @@ def status(migration):
     return job
 
 
-def test_a_change_reaches_a_subscriber_and_an_idle_database_costs_nothing(firestore, migration, server):
+def test_a_change_reaches_a_subscriber_and_an_idle_database_costs_nothing(
+    firestore, migration, server
+):
     plant(firestore, 3)
 
     async def subscribe():
         headers = {"Authorization": f"Bearer {server.token('owner', 'garden')}"}
-        socket = WebsocketsTransport(server.call("get_socket_url", "garden")["url"], init_payload=headers)
+        socket = WebsocketsTransport(
+            server.call("get_socket_url", "garden")["url"], init_payload=headers
+        )
         async with Client(transport=socket) as client:
             found = await client.execute(GraphQLRequest("{ plants { changes_cursor } }"))
-            query = "subscription($at: String) { plants_changes(cursor: $at) { type record { id height } } }"
+            field = "plants_changes(cursor: $at) { type record { id height } }"
+            query = f"subscription($at: String) {{ {field} }}"
             variables = {"at": found["plants"]["changes_cursor"]}
             changes = client.subscribe(GraphQLRequest(query, variable_values=variables))
             for path, fields, kind, record in [
@@ -47,7 +52,10 @@ def test_a_change_reaches_a_subscriber_and_an_idle_database_costs_nothing(firest
         watch.says("1 deleted")
         time.sleep(1)
         assert (len(firestore.queries), firestore.billed_reads) == (queries, reads + 2)
-        assert (status(migration)["standing"], status(migration)["outcome"]["is_listening"]) == ("in_step", True)
+        assert (status(migration)["standing"], status(migration)["outcome"]["is_listening"]) == (
+            "in_step",
+            True,
+        )
 
 
 def test_it_resumes_from_its_token_after_a_kill(firestore, migration):
@@ -81,7 +89,9 @@ def test_whatever_happens_it_ends_as_a_pass_would(firestore, migration, seed):
     for life in range(3):
         with migration.watching() as watch:
             for step in range(15):
-                firestore.write({it: chance.choice([None, {"n": step}]) for it in chance.sample(known, 3)})
+                firestore.write(
+                    {it: chance.choice([None, {"n": step}]) for it in chance.sample(known, 3)}
+                )
                 time.sleep(chance.random() / 20)
             if life == 2:
                 firestore.set("rest/0", {"last": True})

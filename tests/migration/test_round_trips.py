@@ -7,9 +7,38 @@ import pytest
 
 from support import datablock
 
-NAMES = ["a", "A", "é", "e\u0301", "it's \\ `odd`", '"; --', " lead", "tab\t", "😀", "a.b/c", "null", "7", "long" * 100]
+NAMES = [
+    "a",
+    "A",
+    "é",
+    "e\u0301",
+    "it's \\ `odd`",
+    '"; --',
+    " lead",
+    "tab\t",
+    "😀",
+    "a.b/c",
+    "null",
+    "7",
+    "long" * 100,
+]
 # MySQL itself rounds the last digit of some long doubles.
-CELLS = [None, True, 0, -1, 2**53 + 1, 0.25, 1e21, 5e-324, "", "5", "[1]", "\\'\"\0\n\x1a<&>\u2028", "😀", "NULL"]
+CELLS = [
+    None,
+    True,
+    0,
+    -1,
+    2**53 + 1,
+    0.25,
+    1e21,
+    5e-324,
+    "",
+    "5",
+    "[1]",
+    "\\'\"\0\n\x1a<&>\u2028",
+    "😀",
+    "NULL",
+]
 
 
 def make(server, channel, rng):
@@ -25,15 +54,23 @@ def make(server, channel, rng):
             call("import_csv", table_name=name, table_data_csv="z,y\n1,2\n3,\n5,x")
         for _ in range(rng.choice([0, 2, 8])):
             ids = [it["id"] for it in call("read_records", table_name=name)]
-            step = rng.choice(["create", "create", "column", *["update", "delete", "delete last"] * bool(ids)])
+            step = rng.choice(
+                ["create", "create", "column", *["update", "delete", "delete last"] * bool(ids)]
+            )
             if step == "create":
                 call("create_record", table_name=name, record_json=record())
             elif step == "column":
                 call("add_column", table_name=name, column_name=f"empty {rng.random()}")
             elif step == "update":
-                call("update_record", table_name=name, record_id=rng.choice(ids), record_json=record())
+                call(
+                    "update_record", table_name=name, record_id=rng.choice(ids), record_json=record()
+                )
             else:
-                call("delete_record", table_name=name, record_id=ids[-1] if "last" in step else rng.choice(ids))
+                call(
+                    "delete_record",
+                    table_name=name,
+                    record_id=ids[-1] if "last" in step else rng.choice(ids),
+                )
     for key in rng.sample(["", *NAMES], rng.randrange(6)):
         call("set_key_value", key=key, value=rng.choice([*CELLS, [1, {"b": [], "a": None}]]))
 
@@ -52,13 +89,21 @@ def test_every_way_of_copying_is_exact(site, server, seed):
         return site.project("export", channel).stdout.replace(channel, "", 1)
 
     def next_ids(channel):
-        return [server.call("create_record", channel, table_name=it, record_json={})["id"] for it in data[0]]
+        return [
+            server.call("create_record", channel, table_name=it, record_json={})["id"]
+            for it in data[0]
+        ]
 
     rng, admin = random.Random(seed), server.token("admin")
     site.run("--shard", "0/1000000", channels=0, datasets=3)
     server.send("PUT", "/admin/projects/original", token=admin)
     make(server, "original", rng)
-    server.call("set_access", "original", keys={"read": "user"}, tables={"a": {"update": ["api_key", "group:staff"]}})
+    server.call(
+        "set_access",
+        "original",
+        keys={"read": "user"},
+        tables={"a": {"update": ["api_key", "group:staff"]}},
+    )
     if seed % 2:
         site.project("limits", "original", "--rows", 50_000, "--tables", 12)
         server.call("set_access", "original", graphql="user")
@@ -66,13 +111,18 @@ def test_every_way_of_copying_is_exact(site, server, seed):
 
     site.project("import", "-", "--channel", "imported", input=file)
     site.project("copy", "original", "copied")
-    assert server.send("POST", "/admin/projects/remixed/copy", b'{"from": "original"}', admin) == (200, {"backend": "datablock"})
+    assert server.send("POST", "/admin/projects/remixed/copy", b'{"from": "original"}', admin) == (
+        200,
+        {"backend": "datablock"},
+    )
     copies = ["imported", "copied", "remixed"]
     for copy in copies:
         assert (exported(copy), seen(server, copy)) == (file, data)
         assert server.call("get_access", copy) == server.call("get_access", "original")
 
-    assert site.database.load(site.project("export", "original", "--mysql", 101, "--drop-rules").stdout).stderr == b""
+    site.only({101: "original"})
+    sql = site.project("export", "original", "--mysql", site.channels, "--drop-rules").stdout
+    assert site.database.load(sql).stderr == b""
     site.only({101: "returned"})
     site.run("--switch", created=1)
     assert seen(server, "returned") == data
@@ -88,5 +138,7 @@ def test_every_way_of_copying_is_exact(site, server, seed):
     for erased in everyone[1:]:
         site.project("erase", erased)
     datablock("sweep", "--data", server.data)
-    assert json.loads(site.project("export", everyone[0]).stdout)["tables"] == {name: it[1] for name, it in data[0].items()}
+    assert json.loads(site.project("export", everyone[0]).stdout)["tables"] == {
+        name: it[1] for name, it in data[0].items()
+    }
     datablock("verify", "--data", server.data)

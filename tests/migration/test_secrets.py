@@ -33,7 +33,11 @@ def secrets(manager, aws, tmp_path):
 
 
 def parameters(aws):
-    pages = aws.client("ssm").get_paginator("get_parameters_by_path").paginate(Path="/garden/keys", WithDecryption=True)
+    pages = (
+        aws.client("ssm")
+        .get_paginator("get_parameters_by_path")
+        .paginate(Path="/garden/keys", WithDecryption=True)
+    )
     found = [it for page in pages for it in page["Parameters"]]
     assert {it["Type"] for it in found} <= {"SecureString"}
     return {it["Name"].removeprefix("/garden/keys/"): it["Value"].encode() for it in found}
@@ -42,16 +46,25 @@ def parameters(aws):
 def test_what_fits_is_copied_and_the_rest_is_named(manager, secrets, aws):
     fitting = {"plain": MARK, "lines": MARK + " é\n".encode(), "full": MARK.ljust(4_096, b".")}
     encoded = {"binary": MARK + b"\xff", "template": b"{{" + MARK + b"}}"}
-    unfit = {"empty": b"", "disabled": None, "large": MARK.ljust(4_097, b"."), "huge": MARK.ljust(8_193, b".")}
+    unfit = {
+        "empty": b"",
+        "disabled": None,
+        "large": MARK.ljust(4_097, b"."),
+        "huge": MARK.ljust(8_193, b"."),
+    }
     manager.secrets = fitting | encoded | unfit
     secrets.run("--dry-run", copied=5, left_out=4)
     assert parameters(aws) == {}
 
     notes = {it["key"]: it["problem"] for it in secrets.run(copied=5, left_out=4)["notes"]}
-    assert parameters(aws) == fitting | {f"{name}.base64": base64.b64encode(it) for name, it in encoded.items()}
+    assert parameters(aws) == fitting | {
+        f"{name}.base64": base64.b64encode(it) for name, it in encoded.items()
+    }
     causes = {"binary": "binary.base64", "template": "template.base64", "empty": "empty"}
     causes |= {"disabled": "DISABLED", "large": "--advanced", "huge": "8193 bytes"}
-    assert {name: cause for name, cause in causes.items() if cause in notes.pop(name)} == causes and not notes
+    assert {
+        name: cause for name, cause in causes.items() if cause in notes.pop(name)
+    } == causes and not notes
     secrets.run("--advanced", "--skip", "empty,disabled,huge", copied=1, unchanged=5)
     assert aws.calls["operator"].count("ssm:PutParameter") == 6
 
@@ -60,12 +73,20 @@ def test_later_runs_follow_changes_and_leave_what_others_wrote(manager, secrets,
     manager.secrets = dict.fromkeys(["a", "b", "c", "d", "e"], MARK)
     secrets.run(copied=5)
     for name in "a", "mine":
-        aws.client("ssm").put_parameter(Name=f"/garden/keys/{name}", Value="mine", Type="SecureString", Overwrite=True)
+        aws.client("ssm").put_parameter(
+            Name=f"/garden/keys/{name}", Value="mine", Type="SecureString", Overwrite=True
+        )
     manager.secrets = {"a": MARK + b"2", "b": MARK + b"2", "c": b"\xff", "d": MARK}
     secrets.run(copied=2, unchanged=1, changed_here=1, orphaned=1)
     manager.secrets["b"] = MARK + b"3"
     secrets.run("--delete", copied=1, unchanged=2, changed_here=1, deleted=1)
-    assert parameters(aws) == {"a": b"mine", "mine": b"mine", "b": MARK + b"3", "c.base64": b"/w==", "d": MARK}
+    assert parameters(aws) == {
+        "a": b"mine",
+        "mine": b"mine",
+        "b": MARK + b"3",
+        "c.base64": b"/w==",
+        "d": MARK,
+    }
     manager.secrets = {}
     assert "--confirm-loss" in secrets.attempt("--delete").stderr
 
@@ -79,7 +100,9 @@ def test_throttling_damage_and_refusals_lose_and_show_nothing(manager, secrets, 
 
     def refuse(actions, body):
         if actions == {"ssm:PutParameter"} and refusals:
-            return Response(400, {}, json.dumps({"__type": refusals.pop(), "message": body.decode()}).encode())
+            return Response(
+                400, {}, json.dumps({"__type": refusals.pop(), "message": body.decode()}).encode()
+            )
 
     aws.fault = refuse
     secrets.run(copied=2, left_out=1)

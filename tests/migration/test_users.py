@@ -14,7 +14,9 @@ from support import ENV, datablock
 
 EXPORT, PARAMETERS = json.loads(USERS.read_text())["users"], json.loads(CONFIG.read_text())
 UIDS = {user.get("email", "").lower().partition("@")[0]: user["localId"] for user in EXPORT}
-SECRETS = [user["passwordHash"] for user in EXPORT if "passwordHash" in user] + [PARAMETERS["base64_signer_key"]]
+SECRETS = [user["passwordHash"] for user in EXPORT if "passwordHash" in user] + [
+    PARAMETERS["base64_signer_key"]
+]
 FARID_AT_GOOGLE = "100000000000000000001"
 
 
@@ -24,7 +26,9 @@ def cognito(aws, tmp_path):
         yield pool
     assert set(aws.calls["sign_in"]) <= granted([pool.stack["Triggers"], pool.stack["UsePool"]])
     log = (tmp_path / "triggers.log").read_text()
-    assert not any(it in log for it in SECRETS + [it["password"] for it in SIGN_INS if it["password"]])
+    assert not any(
+        it in log for it in SECRETS + [it["password"] for it in SIGN_INS if it["password"]]
+    )
 
 
 def export(folder, users):
@@ -33,7 +37,9 @@ def export(folder, users):
 
 
 def load(folder, users=USERS, config=CONFIG, *args):
-    done = datablock("migrate", "users", users, "--hash-config", config, *args, cwd=folder, check=False)
+    done = datablock(
+        "migrate", "users", users, "--hash-config", config, *args, cwd=folder, check=False
+    )
     assert not any(secret[:20] in done.stdout + done.stderr for secret in SECRETS)
     return done
 
@@ -49,14 +55,21 @@ def test_the_sample_users_sign_in_or_are_refused_as_listed(cognito):
     kinds = ["with_password", "unverified", "waiting_for_google", "disabled", "cannot_sign_in"]
     assert [summary[it] for it in ["users", "loaded", *kinds]] == [8, 7, 5, 1, 1, 1, 1]
     for case in SIGN_INS:
-        response = cognito.trigger("UserMigration_Authentication", case["email"], password=case["password"])
-        assert (response["userAttributes"]["custom:uid"] if case["admit"] else response) == case.get("uid", {}), case["why"]
+        response = cognito.trigger(
+            "UserMigration_Authentication", case["email"], password=case["password"]
+        )
+        assert (response["userAttributes"]["custom:uid"] if case["admit"] else response) == case.get(
+            "uid", {}
+        ), case["why"]
     assert len(cognito.hashes()) == 6, "Cognito may yet fail to make the user"
 
     for case in SIGN_INS:
         assert bool(cognito.sign_in(case["email"], case["password"])) == case["admit"], case["why"]
         if case["admit"]:
-            assert (cognito.user(case["email"])["custom:uid"], cognito.groups(case["email"])) == (case["uid"], ["Users"])
+            assert (cognito.user(case["email"])["custom:uid"], cognito.groups(case["email"])) == (
+                case["uid"],
+                ["Users"],
+            )
     assert cognito.user("dev@example.com")["email_verified"] == "false"
     assert json.loads(cognito.user("gita@example.org")["custom:claims"])["level"] == 3
     assert cognito.hashes() == {UIDS["erin"]}
@@ -85,7 +98,9 @@ def test_a_forgotten_password_needs_a_verified_address(cognito):
         assert response["finalUserStatus"] == "RESET_REQUIRED"
         cognito.create(response["userAttributes"], "A-new-password-1")
         attributes = cognito.user(email)
-        cognito.trigger("PostConfirmation_ConfirmForgotPassword", attributes["sub"], userAttributes=attributes)
+        cognito.trigger(
+            "PostConfirmation_ConfirmForgotPassword", attributes["sub"], userAttributes=attributes
+        )
         assert cognito.groups(email) == ["Users"]
     assert ADA["uid"] not in cognito.hashes()
     assert cognito.links[FARID_AT_GOOGLE]["custom:uid"] == UIDS["farid"]
@@ -98,24 +113,37 @@ def test_nobody_signs_up_with_a_waiting_address_or_a_uid(cognito):
             with pytest.raises(Refused, match="already exists"):
                 cognito.create({"email": email}, "Password-1", source)
         with pytest.raises(Refused, match="cannot choose their id"):
-            cognito.create({"email": "new@example.com", "custom:uid": ADA["uid"]}, "Password-1", source)
+            cognito.create(
+                {"email": "new@example.com", "custom:uid": ADA["uid"]}, "Password-1", source
+            )
     cognito.create({"email": "new@example.com"}, "Password-1", "PreSignUp_SignUp")
     assert cognito.sign_in("new@example.com", "Password-1")
     assert cognito.groups("new@example.com") == ["Users"]
 
     cognito.sign_in(ADA["email"], ADA["password"])
     with pytest.raises(Refused, match="already exists"):
-        cognito.trigger("PreSignUp_ExternalProvider", "google_2", userAttributes={"email": ADA["email"]})
+        cognito.trigger(
+            "PreSignUp_ExternalProvider", "google_2", userAttributes={"email": ADA["email"]}
+        )
 
 
 def test_the_pool_lets_no_client_write_a_uid_or_learn_who_exists(cognito):
     pool, client = (cognito.stack[name]["Properties"] for name in ("Pool", "Client"))
-    assert client["WriteAttributes"] and not any("custom" in name for name in client["WriteAttributes"])
+    assert client["WriteAttributes"] and not any(
+        "custom" in name for name in client["WriteAttributes"]
+    )
     assert client["PreventUserExistenceErrors"] == "ENABLED"
     assert {it["Name"]: it["Mutable"] for it in pool["Schema"]}["uid"] is False
     assert pool["UsernameConfiguration"] == {"CaseSensitive": False}
-    assert pool["UserAttributeUpdateSettings"]["AttributesRequireVerificationBeforeUpdate"] == ["email"]
-    assert set(pool["LambdaConfig"]) == {"UserMigration", "PreSignUp", "PostConfirmation", "PreTokenGeneration"}
+    assert pool["UserAttributeUpdateSettings"]["AttributesRequireVerificationBeforeUpdate"] == [
+        "email"
+    ]
+    assert set(pool["LambdaConfig"]) == {
+        "UserMigration",
+        "PreSignUp",
+        "PostConfirmation",
+        "PreTokenGeneration",
+    }
 
 
 def test_with_the_pool_a_google_user_is_made_and_linked(cognito, aws, tmp_path):
@@ -132,14 +160,18 @@ def test_with_the_pool_a_google_user_is_made_and_linked(cognito, aws, tmp_path):
     assert (farid["UserStatus"], cognito.groups("farid@example.com")) == ("CONFIRMED", ["Users"])
 
     cognito.sign_in(ADA["email"], ADA["password"])
-    cognito.load("--pool", cognito.id, users=export(tmp_path, [EXPORT[0] | {"disabled": True}, *EXPORT[1:]]))
+    cognito.load(
+        "--pool", cognito.id, users=export(tmp_path, [EXPORT[0] | {"disabled": True}, *EXPORT[1:]])
+    )
     assert not cognito.api.admin_get_user(Username=ADA["email"], **cognito.pool)["Enabled"]
 
 
 def test_someone_who_took_an_address_before_the_load_is_reported(cognito):
     cognito.create({"email": ADA["email"]}, "Password-1", "PreSignUp_SignUp")
     summary = cognito.load("--pool", cognito.id, check=False)
-    assert [note["key"] for note in summary["notes"] if "signed up" in note["problem"]] == [ADA["uid"]]
+    assert [note["key"] for note in summary["notes"] if "signed up" in note["problem"]] == [
+        ADA["uid"]
+    ]
     with pytest.raises(Refused, match="older account"):
         cognito.sign_in(ADA["email"], "Password-1")
     assert ADA["uid"] in cognito.hashes()
@@ -149,19 +181,28 @@ def test_a_later_export_takes_the_place_of_the_one_before(tmp_path):
     load(tmp_path)
     gita = next(it for it in SIGN_INS if it.get("uid") == UIDS["gita"])
     changed = EXPORT[0] | {name: EXPORT[-1][name] for name in ("passwordHash", "salt")}
-    assert "1 loaded, 5 unchanged, 1 removed" in load(tmp_path, export(tmp_path, [changed, *EXPORT[1:-1]])).stdout
+    assert (
+        "1 loaded, 5 unchanged, 1 removed"
+        in load(tmp_path, export(tmp_path, [changed, *EXPORT[1:-1]])).stdout
+    )
     assert is_admitted(tmp_path, password=gita["password"])
     assert not is_admitted(tmp_path) and not is_admitted(tmp_path, gita["email"], gita["password"])
 
     assert "6 waiting accounts are not in this file" in load(tmp_path, export(tmp_path, [])).stdout
-    assert "6 removed" in load(tmp_path, export(tmp_path, []), CONFIG, "--confirm-loss", "--dry-run").stdout
+    assert (
+        "6 removed"
+        in load(tmp_path, export(tmp_path, []), CONFIG, "--confirm-loss", "--dry-run").stdout
+    )
     assert is_admitted(tmp_path, password=gita["password"])
 
 
 def test_of_two_users_with_one_address_the_one_with_a_password_is_kept(tmp_path):
     twin = {"localId": "twin", "email": "ADA@example.com"}
     for users in [twin, EXPORT[0]], [EXPORT[0], twin]:
-        assert f'twin: The user "{ADA["uid"]}" has the same address' in load(tmp_path, export(tmp_path, users)).stdout
+        assert (
+            f'twin: The user "{ADA["uid"]}" has the same address'
+            in load(tmp_path, export(tmp_path, users)).stdout
+        )
         assert is_admitted(tmp_path)
 
 
@@ -173,7 +214,9 @@ def test_files_as_the_console_and_other_tools_write_them(tmp_path, encoding):
     lines = "".join(f"  {name}: {value},\r\n" for name, value in PARAMETERS.items())
     (config := tmp_path / "config.txt").write_text(f"hash_config {{\r\n{lines}}}", encoding)
     ada = EXPORT[0] | {name: url_safe(EXPORT[0][name]) for name in ("passwordHash", "salt")}
-    (users := tmp_path / "users.json").write_text(json.dumps({"users": [ada | {"new": 1, "photoUrl": None}]}), encoding)
+    (users := tmp_path / "users.json").write_text(
+        json.dumps({"users": [ada | {"new": 1, "photoUrl": None}]}), encoding
+    )
     assert load(tmp_path, users, config).returncode == 0
     assert is_admitted(tmp_path)
 
@@ -199,10 +242,16 @@ def test_a_bad_file_names_its_cause_and_loads_nothing(tmp_path):
 
 
 def test_killed_at_any_point_the_next_load_ends_the_same(tmp_path):
-    users = export(tmp_path, [EXPORT[0] | {"localId": f"u{it}", "email": f"{it}@example.com"} for it in range(400)])
+    users = export(
+        tmp_path,
+        [EXPORT[0] | {"localId": f"u{it}", "email": f"{it}@example.com"} for it in range(400)],
+    )
     for attempt in range(6):
         with background(["migrate", "users", users, "--hash-config", CONFIG], ENV, tmp_path):
             time.sleep(0.04 * 1.6**attempt)
     assert json.loads(load(tmp_path, users, CONFIG, "--json").stdout)["with_password"] == 400
-    assert json.loads(datablock("stats", "--json", cwd=tmp_path).stdout)["facets"]["account"]["items"] == 400
+    assert (
+        json.loads(datablock("stats", "--json", cwd=tmp_path).stdout)["facets"]["account"]["items"]
+        == 400
+    )
     assert is_admitted(tmp_path, "399@example.com")

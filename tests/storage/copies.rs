@@ -99,12 +99,14 @@ async fn big_and_many_tables_are_copied_whole_and_listed_unread() {
     (1..=21_000).for_each(|n| {
         grid.push(2 * n, &Record::from_iter([("text", format!("\"x{}\"", stack.store.new_id()))]))
     });
-    original.project().table("big").import(&grid.finish()).await.unwrap();
+    let grid = grid.finish();
+    original.project().table("big").import(&grid).await.unwrap();
     original.ok("delete_record", json!({"table_name": "big", "record_id": 42_000})).await;
 
     let store = stack.store.another_instance().for_request(std::time::Duration::from_secs(600));
     let listed = store.fleet(|state| state.channel == original.channel).await.unwrap();
-    assert_eq!((listed[0].rows, listed[0].bytes / 100_000), (20_999, 5));
+    assert_eq!(listed[0].rows, 20_999);
+    assert!(listed[0].bytes.abs_diff(grid.text_bytes() as u64) < 1_000, "{}", listed[0].bytes);
     assert!(store.cost().read_units < 25.0, "{:?}", store.cost());
 
     for n in 0..40 {

@@ -20,7 +20,7 @@ struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl Fields<'_> {
     pub(crate) fn id(&self) -> Option<u64> {
-        self.0.iter().rfind(|(Name(name), _)| name == ID)?.1.get().parse().ok()
+        canonical(self.0.iter().rfind(|(Name(name), _)| name == ID)?.1).parse().ok()
     }
 
     /// Every name but `id`.

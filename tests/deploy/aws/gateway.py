@@ -8,6 +8,7 @@ from base64 import b64decode, b64encode
 from urllib.parse import unquote
 
 from network import Response
+
 from .template import FUNCTIONS
 
 MAX_PAYLOAD_BYTES = 6 * 1024 * 1024

@@ -6,6 +6,7 @@ from collections import defaultdict
 from urllib.parse import parse_qsl, unquote
 
 from network import Response, send
+
 from .template import FUNCTIONS, resource_name
 
 # A transaction has no action of its own. It needs those of its parts.

@@ -12,6 +12,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from network import Request, free_port, send, wait_for_server
+
 from .template import REGION
 
 ARCHITECTURE = "arm64" if platform.machine() in ("aarch64", "arm64") else "x86_64"

@@ -12,6 +12,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
 from network import Response, free_port, send, serving, wait_for_server
+
 from .template import FUNCTIONS, REGION, RESOURCES
 
 BUCKET = "test-replies"

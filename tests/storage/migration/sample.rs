@@ -38,7 +38,13 @@ async fn reads_back_exactly_and_reports_what_it_skipped_or_mended() {
         json!([["odd", "4", r#"{"v":"cut off"#], ["odd", "5", "[1,2]"], ["odd", "8", half]]);
     assert_eq!(json!(of_values), expected);
     assert_eq!(report.iter().filter(|entry| entry["table"] == "Top 200 USA").count(), 1);
-    assert_eq!(report.len(), 4);
+    let is_clash =
+        |entry: &&Value| entry["problem"].as_str().unwrap().contains("records of its own");
+    assert_eq!(
+        Vec::from_iter(report.iter().filter(is_clash).map(|it| &it["channel"])),
+        ["LibraryEditedAAAAAAAAA"]
+    );
+    assert_eq!(report.len(), 5);
 
     assert_eq!(site.verify(SAMPLE).await.ok().summary.verified, 9);
     assert_eq!(Source::Firebase.count(&site.stack.store.db).await, Ok((9, false)));

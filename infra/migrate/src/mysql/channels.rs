@@ -19,8 +19,9 @@ impl Channels {
         read().with_context(|| cannot_read(path))
     }
 
-    pub fn contains(&self, channel: &Channel) -> bool {
-        self.0.values().any(|listed| listed == channel)
+    pub fn number_of(&self, channel: &Channel) -> Result<i32> {
+        let pair = self.0.iter().find(|(_, listed)| *listed == channel);
+        Ok(*pair.with_context(|| format!("The channels file does not list {channel}."))?.0)
     }
 
     fn parse(text: &str) -> Result<Self> {

@@ -8,15 +8,17 @@ use datablock_model::{ID, quoted, unpadded};
 use datablock_store::TableView;
 use datablock_store::copy::Original;
 
+use super::channels::Channels;
+
 /// Well within the 4 MB that the oldest servers take in one statement.
 const STATEMENT_BYTES: usize = 1024 * 1024;
 /// Without strictness a server would cut what does not fit. This also has it read backslashes.
 const SESSION: &str =
     "SET NAMES utf8mb4;\nSET SESSION sql_mode = 'STRICT_ALL_TABLES';\nSTART TRANSACTION;";
 
-/// `project` is its number there.
-pub async fn dump(out: &mut impl Write, original: &Original, project: i32) -> Result<()> {
-    ensure!(project > 0, "A project's number is above 0, which is the library's.");
+/// The project's number comes from the file, since a mistyped one would replace another student's rows.
+pub async fn dump(out: &mut impl Write, original: &Original, channels: &Channels) -> Result<()> {
+    let project = channels.number_of(&original.channel)?;
     check_distinct("tables", original.tables.iter().map(TableView::name))?;
     check_distinct("keys", original.keys.keys().map(String::as_str))?;
     writeln!(out, "{SESSION}")?;

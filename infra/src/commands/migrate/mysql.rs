@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use datablock_migrate::app_lab::Confirmed;
 use datablock_migrate::mysql::{Channels, Migration, Server};
 use datablock_model::Channel;
@@ -40,7 +40,7 @@ impl Mysql {
         let Self { url, channels: path, channel, ssl_ca, confirm_source, options } = self;
         let (channels, confirmed) = (Channels::read(&path)?, options.confirmed());
         if let Some(channel) = &channel {
-            ensure!(channels.contains(channel), "{} does not list {channel}.", path.display());
+            channels.number_of(channel)?;
         }
         // Before the store is opened, so that the wrong database leaves nothing behind.
         let server = Server::connect(&url, ssl_ca.as_deref()).await?;

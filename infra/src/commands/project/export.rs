@@ -1,6 +1,7 @@
 //! A project's data, printed a few row groups at a time.
 
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use datablock_files::csv;
@@ -16,7 +17,7 @@ const EXAMPLES: &str = "\
 Examples:
   datablock project export demo > demo.json
   datablock project export demo --csv Pets > pets.csv
-  datablock project export demo --mysql 1234 | mysql dashboard";
+  datablock project export demo --mysql channels.csv | mysql dashboard";
 
 /// Prints all of a project as JSON, which `project import` takes.
 #[derive(clap::Args)]
@@ -28,9 +29,10 @@ pub(crate) struct Export {
     /// Print only this table, as CSV.
     #[arg(long, value_name = "TABLE", conflicts_with = "json")]
     csv: Option<String>,
-    /// Print SQL that replaces the rows of this project_id in App Lab's MySQL tables.
-    #[arg(long, value_name = "NUMBER", conflicts_with_all = ["json", "csv"])]
-    mysql: Option<i32>,
+    /// Print SQL that replaces its rows in App Lab's MySQL tables. FILE is the channels file of
+    /// `migrate mysql`, which has its project_id.
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "csv"])]
+    mysql: Option<PathBuf>,
     /// Print that even though it has rules, which MySQL would not enforce.
     #[arg(long, requires = "mysql")]
     drop_rules: bool,
@@ -54,9 +56,9 @@ impl Export {
         let store = self.target.open(Purpose::Read).await?;
         let state = find_unerased(&store, &self.id).await?;
         let project = store.project_as_operator(state.channel.digest());
-        match (&self.csv, self.mysql) {
+        match (&self.csv, &self.mysql) {
             (Some(table), _) => write_csv(out, &project, table).await?,
-            (None, Some(number)) => {
+            (None, Some(channels)) => {
                 // What is here of a project that was not switched is older than what it would replace.
                 state.check_here()?;
                 ensure!(
@@ -64,7 +66,8 @@ impl Export {
                     "The project has rules, and MySQL would let in anyone who knows its channel id. \
                      If that is right, give --drop-rules."
                 );
-                mysql::dump(out, &project.original().await?, number).await?
+                mysql::dump(out, &project.original().await?, &mysql::Channels::read(channels)?)
+                    .await?
             }
             (None, None) => project_file::write(out, &project.original().await?).await?,
         }

@@ -8,7 +8,7 @@ use datablock_model::schema::ProjectSchema;
 use datablock_model::{Kind, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::project::{Origin, ProjectState, RuleChanges, Rules};
+use crate::project::{Origin, ProjectState, Rules};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -34,8 +34,8 @@ impl Settings {
     /// They may come from a file.
     pub(super) fn check(&self) -> Result<()> {
         self.limits.unwrap_or_default().over(Overrides::default())?;
-        let rules = self.rules.clone().map(|it| it.with(&RuleChanges::default())).transpose()?;
-        match rules.is_some_and(|rules| rules.opens_graphql()) && self.schema.is_none() {
+        self.rules.iter().try_for_each(Rules::check)?;
+        match self.rules.as_ref().is_some_and(Rules::opens_graphql) && self.schema.is_none() {
             true => Err(Kind::BadRequest.because("Rules that open GraphQL need a pinned schema.")),
             false => Ok(()),
         }
@@ -48,7 +48,11 @@ impl Settings {
                 let (rules, origin, overrides) = (Some(rules.clone()), self.origin, self.limits);
                 ProjectState { rules, origin, overrides, pin: None, ..state }
             }
-            None => state,
+            None => ProjectState {
+                origin: self.origin.or(state.origin),
+                overrides: self.limits.or(state.overrides),
+                ..state
+            },
         }
     }
 }

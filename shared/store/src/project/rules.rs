@@ -116,6 +116,24 @@ impl Rules {
         self.graphql().parties().iter().any(|party| *party != Party::Owner)
     }
 
+    /// Holds rules from a file to all that `set_access` would. A misspelt one could leave data open.
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.unknown != UnknownFields::default() {
+            return Err(
+                Kind::BadRequest.because("Rules have only default, tables, keys and graphql.")
+            );
+        }
+        let Permissions { read, create, update, delete } =
+            Permissions::from_fn(|verb| Some(self.default.get(verb).clone()));
+        let changes = RuleChanges {
+            default: Some(Exceptions { read, create, update, delete }),
+            tables: Some(self.tables.iter().cloned().collect()),
+            keys: Some(self.keys.clone()),
+            graphql: self.graphql.clone(),
+        };
+        self.clone().with(&changes).map(drop)
+    }
+
     pub(crate) fn with(mut self, changes: &RuleChanges) -> Result<Self> {
         if let Some(changes) = &changes.default {
             let who = |verb| changes.get(verb).map(|who| who.checked(true)).transpose();

@@ -11,6 +11,8 @@ use crate::store::Store;
 
 /// Accounts are spread over this many partitions, since one takes 1,000 writes a second.
 const ACCOUNT_SHARDS: u64 = 16;
+/// Without a limit, the embedded engine loads the whole range for each megabyte that it gives.
+const ENTRIES_A_PAGE: usize = 250;
 
 #[derive(Debug, Clone)]
 pub struct LedgerKey(Key);
@@ -94,9 +96,9 @@ impl<'a> Ledger<'a> {
         keys.iter().filter_map(|LedgerKey(key)| found.take(key).transpose()).collect()
     }
 
-    /// The same as [`Self::list`], a megabyte at a time.
+    /// The same as [`Self::list`], a few at a time.
     pub fn pages(&self, LedgerKey(start): LedgerKey) -> LedgerPages<'a> {
-        LedgerPages(self.0.db.pages(Range(start)))
+        LedgerPages(self.0.db.pages(Range(start)).of_at_most(ENTRIES_A_PAGE))
     }
 
     pub async fn put(&self, LedgerKey(key): LedgerKey, entry: &impl Serialize) -> Result<()> {

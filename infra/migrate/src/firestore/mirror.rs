@@ -21,8 +21,8 @@ use super::selection::{Range, Selection, Span};
 /// that is not selected has one with no fields, since Firestore's counts include it.
 const SCHEMA: &str = "
     PRAGMA synchronous = NORMAL;
-    PRAGMA cache_size = -32000;
-    PRAGMA temp.cache_size = -32000;
+    PRAGMA cache_size = -16000;
+    PRAGMA temp.cache_size = -16000;
     CREATE TABLE IF NOT EXISTS progress (id INTEGER PRIMARY KEY, source TEXT, json TEXT);
     CREATE TABLE IF NOT EXISTS documents (
         path TEXT PRIMARY KEY, key TEXT, top TEXT, collection TEXT, depth INTEGER, selected INTEGER,

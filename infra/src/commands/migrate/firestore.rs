@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use datablock_migrate::firestore::{Confirmed, Database, Migration, Pass, Selection};
 use datablock_migrate::loader::Loader;
 use datablock_model::Channel;
+use datablock_store::{Cache, Store};
 
 use super::options::{Google, Links, Rehearsal};
 use crate::commands::report::{Output, print};
@@ -13,6 +14,8 @@ use crate::commands::target::{Purpose, Target};
 use crate::data_folder;
 
 const NOTES_SHOWN: usize = 10;
+/// A pass reads each column once, so a larger cache would only fill up.
+const CACHE_MEGABYTES: u64 = 16;
 const EXAMPLE: &str = "\
 Example:
   gcloud auth application-default login
@@ -70,6 +73,7 @@ impl Firestore {
         }
         let store =
             self.target.open(if is_dry_run { Purpose::Rehearse } else { Purpose::Add }).await?;
+        let store = Store { cache: Cache::of_megabytes(CACHE_MEGABYTES), ..store };
         let ids = |ids: &[String]| ids.iter().filter(|id| !id.is_empty()).cloned().collect();
         let migration = Migration {
             client,

@@ -106,7 +106,9 @@ async fn big_and_many_tables_are_copied_whole_and_listed_unread() {
     let store = stack.store.another_instance().for_request(std::time::Duration::from_secs(600));
     let listed = store.fleet(|state| state.channel == original.channel).await.unwrap();
     assert_eq!(listed[0].rows, 20_999);
-    assert!(listed[0].bytes.abs_diff(grid.text_bytes() as u64) < 1_000, "{}", listed[0].bytes);
+    // Row groups count each cell with its column's name, and the overlay has one tombstone.
+    let cells = grid.text_bytes() - 21_000 * "\n".len() + 21_000 * r#","text":"#.len();
+    assert!(listed[0].bytes.abs_diff(cells as u64) < 1_000, "{} for {cells}", listed[0].bytes);
     assert!(store.cost().read_units < 25.0, "{:?}", store.cost());
 
     for n in 0..40 {

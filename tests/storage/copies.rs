@@ -26,32 +26,36 @@ fn from(client: &Client) -> Value {
 }
 
 #[tokio::test]
-async fn a_remix_shares_what_is_the_librarys_and_follows_as_its_original_does() {
+async fn a_remix_follows_the_library_as_its_original_does_and_has_none_of_its_api_keys() {
     let stack = Stack::start().await;
     let (teacher, pupil) = (stack.project().await, newcomer(&stack));
+    stack.publish("words", "n\nold\n").await;
+    teacher.ok("add_shared_table", json!({"table_name": "words"})).await;
+    teacher.key_holder().await;
+    pupil.acting_as(Role::Admin).ok("copy_project", from(&teacher)).await;
+    assert!(pupil.project().state().await.unwrap().api_keys.is_empty());
+    stack.publish("words", "n\nnew\n").await;
+    let column = json!({"table_name": "words", "column_name": "n"});
+    assert_eq!(pupil.ok("get_column", column).await, json!(["new"]));
+    stack.assert_sound().await;
+}
+
+#[tokio::test]
+async fn a_remix_takes_capacity_only_for_what_is_not_the_librarys() {
+    let stack = Stack::start().await;
+    let teacher = stack.project().await;
+    let units = async || {
+        let admin = newcomer(&stack).acting_as(Role::Admin);
+        admin.call("copy_project", from(&teacher)).await.cost().write_units
+    };
     let csv =
         (0..5_000).fold("n\n".to_owned(), |csv, _| csv + &format!("x{}\n", stack.store.new_id()));
     stack.publish("words", &csv).await;
     teacher.ok("add_shared_table", json!({"table_name": "words"})).await;
-    let (keyed, admin) = (teacher.key_holder().await, pupil.acting_as(Role::Admin));
-    let shared = admin.call("copy_project", from(&teacher)).await.cost().write_units;
-    assert!(shared < 20.0, "{shared}");
-    assert!(keyed.api_key.is_some() && pupil.project().state().await.unwrap().api_keys.is_empty());
-    stack.publish("words", "n\nnew\n").await;
-    assert_eq!(
-        pupil.ok("get_column", json!({"table_name": "words", "column_name": "n"})).await,
-        json!(["new"])
-    );
-
+    let shared = units().await;
     teacher.ok("import_csv", json!({"table_name": "own", "table_data_csv": csv})).await;
-    let own = newcomer(&stack)
-        .acting_as(Role::Admin)
-        .call("copy_project", from(&teacher))
-        .await
-        .cost()
-        .write_units;
-    assert!(own > 80.0, "its blocks are counted too: {own}");
-    stack.assert_sound().await;
+    let own = units().await;
+    assert!((1.0..20.0).contains(&shared) && own > 80.0, "{shared} and {own}");
 }
 
 #[tokio::test]

@@ -6,6 +6,6 @@ mod server;
 mod tokens;
 
 pub use links::{Rewriter, has_old_link};
-pub use location::Location;
+pub use location::{Location, bucket_and_prefix};
 pub use server::Downloads;
 pub use tokens::{TOKENS_METADATA, token_digests};

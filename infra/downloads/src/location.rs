@@ -32,12 +32,8 @@ impl FromStr for Location {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let path =
-            text.strip_prefix("s3://").filter(|path| !path.is_empty() && !path.starts_with('/'));
-        let path = path.context("it must be s3://BUCKET, or s3://BUCKET/FOLDER")?;
-        let path = format!("{}/", path.trim_end_matches('/'));
-        let (bucket, prefix) = path.split_once('/').unwrap_or_default();
-        Ok(Self { bucket: bucket.to_owned(), prefix: prefix.to_owned() })
+        let (bucket, prefix) = bucket_and_prefix("s3", text)?;
+        Ok(Self { bucket, prefix })
     }
 }
 
@@ -45,4 +41,15 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(format!("s3://{}/{}", self.bucket, self.prefix).trim_end_matches('/'))
     }
+}
+
+/// Reads the address of a bucket, or of a folder in one. A prefix is empty, or ends in a slash.
+pub fn bucket_and_prefix(scheme: &str, address: &str) -> Result<(String, String)> {
+    let path = address.strip_prefix(&format!("{scheme}://"));
+    let path = path.filter(|path| !path.is_empty() && !path.starts_with('/'));
+    let path =
+        path.with_context(|| format!("it must be {scheme}://BUCKET, or {scheme}://BUCKET/FOLDER"))?;
+    let path = format!("{}/", path.trim_end_matches('/'));
+    let (bucket, prefix) = path.split_once('/').unwrap_or_default();
+    Ok((bucket.to_owned(), prefix.to_owned()))
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
+use datablock_downloads::bucket_and_prefix;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -95,12 +96,8 @@ impl FromStr for Bucket {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let path =
-            text.strip_prefix("gs://").filter(|path| !path.is_empty() && !path.starts_with('/'));
-        let path = path.context("it must be gs://BUCKET, or gs://BUCKET/FOLDER")?;
-        let path = format!("{}/", path.trim_end_matches('/'));
-        let (name, prefix) = path.split_once('/').unwrap_or_default();
-        Ok(Self { name: name.to_owned(), prefix: prefix.to_owned() })
+        let (name, prefix) = bucket_and_prefix("gs", text)?;
+        Ok(Self { name, prefix })
     }
 }
 

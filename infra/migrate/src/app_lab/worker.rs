@@ -14,7 +14,7 @@ use super::prepare::Prepared;
 use super::project::{Project, Size};
 use super::selection::Confirmed;
 use super::summary::Summary;
-use crate::loader::{Load, Loaded};
+use crate::loader::Loaded;
 use crate::report::{Note, Report};
 
 const BYTES_A_CORE: u64 = 16 * 1024 * 1024;
@@ -64,8 +64,7 @@ impl Worker {
         Ok((Self { job, library, confirmed }, tally))
     }
 
-    /// Gives what it did the job with.
-    pub(crate) async fn work(&self, project: Project, done: &mut Done) -> Result<Load> {
+    pub(crate) async fn work(&self, project: Project, done: &mut Done) -> Result<()> {
         let Project { mut load, reordered, size, notes } = project;
         load.is_confirmed = self.confirmed == Confirmed::Loss;
         (done.size, done.notes) = (Some(size), notes);
@@ -77,7 +76,7 @@ impl Worker {
         {
             done.notes.push(Note::new("The channel is no longer in the source, and was emptied."));
         }
-        Ok(load)
+        Ok(())
     }
 }
 

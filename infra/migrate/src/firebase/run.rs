@@ -78,7 +78,7 @@ async fn work(
 ) -> Result<()> {
     let ((sender, project), shared) = (oneshot::channel(), worker.clone());
     decoders.spawn(move || drop(sender.send(channel.into_project(&shared.library))));
-    worker.work(project.await.context("Decoding failed")??, done).await.map(drop)
+    worker.work(project.await.context("Decoding failed")??, done).await
 }
 
 /// Sends each selected channel, and at the end an empty one for each that is listed and not there.

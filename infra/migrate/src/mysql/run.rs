@@ -115,10 +115,11 @@ impl Run {
         let mut loaded = None;
         for _ in 0..=CATCH_UPS {
             let (project, _place) = patiently(|| self.read(number, channel)).await?;
-            if loaded == Some(project.load.source.digest()) {
+            let digest = project.load.source.digest();
+            if loaded.replace(digest) == Some(digest) {
                 return Ok(());
             }
-            loaded = Some(self.worker.work(project, done).await?.source.digest());
+            self.worker.work(project, done).await?;
             if !done.outcome.is_switched || !done.outcome.problems.is_empty() {
                 return Ok(());
             }
